@@ -1,0 +1,1 @@
+"""PriPro's command line and public Python names."""

@@ -1,0 +1,1 @@
+"""What the three roles share: people, studies, messages, cryptography, accounting and tasks."""

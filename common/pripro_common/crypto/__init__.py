@@ -1,0 +1,1 @@
+"""Blind signatures, sealed seeds, masks and noise."""

@@ -1,0 +1,1 @@
+"""Everything that PriPro learns is a task; `contract` says what one must provide."""

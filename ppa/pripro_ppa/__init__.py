@@ -1,0 +1,1 @@
+"""The privacy protection agency (PPA): it enrols devices and holds the keys."""

@@ -1,0 +1,1 @@
+"""The place for gRPC service definitions. The simulator needs none."""

@@ -1,0 +1,1 @@
+"""The recommendation service provider (RSP): it runs rounds and publishes models."""

@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real data, scorers and test vectors, which are not part of the project."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("../shared is absent")
+    return folder
