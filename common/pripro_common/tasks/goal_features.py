@@ -1,0 +1,159 @@
+"""What is known at each hour:00 of each day, from earlier hours and earlier days alone.
+
+Steps are compared as square roots, where a person's days spread about evenly around their mean. The constants are
+round, public guesses that bring each feature near mean 0 and spread 1, so that noise harms all weights alike.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pripro_common.arrays import Floats
+from pripro_common.person import HOURS, Days, Person, Profile
+
+MIN_DAY_STEPS = 500
+"""A day with fewer was probably not recorded, so it is neither history nor scored."""
+HISTORY_DAYS = 28
+SCORED_HOURS = (np.arange(HOURS) >= 8) & (np.arange(HOURS) <= 21)
+TYPICAL_DAY = np.array([20.0] * 6 + [100, 300] + [500] * 12 + [400, 300, 200, 100])
+"""Hourly steps assumed of someone with no history."""
+FEATURES = 20
+
+
+class Hours(NamedTuple):
+    """All that the model reads, whatever the goal. Each array ends in (days, 24)."""
+
+    features: Floats
+    """(FEATURES, days, 24)."""
+    so_far: Floats
+    usual: Floats
+    """The expected square root of the steps still to come."""
+    spread: Floats
+    """Its standard deviation."""
+
+    def of_days(self, days: slice | NDArray[np.integer]) -> "Hours":
+        return Hours(*(array[..., days, :] for array in self))
+
+
+def totals(days: Days) -> Floats:
+    return _counted(days).sum(axis=1)
+
+
+def describe(person: Person) -> Hours:
+    steps = _counted(person.days)
+    recorded = totals(person.days) >= MIN_DAY_STEPS
+    weekend = person.days.weekdays >= 5
+    own, typical = _roots(steps), _roots(TYPICAL_DAY[None])
+
+    # The typical day counts as one day of history, so the person's own days take over as they arrive.
+    count, sums = _earlier(own, recorded)
+    doubt = 1 / (count + 1)
+    means = (sums + typical) * doubt
+    usual = means[0]
+    scatter = _earlier(own[0] ** 2, recorded)[1] - sums[0] ** 2 / np.maximum(count, 1)
+    variance = (scatter + 5 * (10 + usual / 10) ** 2) / (np.maximum(count - 1, 0) + 5)
+    spread = np.sqrt(variance * (1 + doubt))
+
+    # Days of today's kind, working or weekend, pull the expectation their way.
+    alike = np.zeros_like(usual)
+    for kind in weekend, ~weekend:
+        alike_count, alike_sum = _earlier(own[0], recorded & kind)
+        alike[kind] = ((alike_sum - alike_count * usual) / (alike_count + 3))[kind]
+    recent_count, recent_sum = _earlier(own[0], recorded, 3)
+    lately = (recent_sum - recent_count * usual) / (recent_count + 3)
+
+    known = ~np.isnan(_before(person.days.steps))
+    pace, last, last_three = (own - means)[1:]
+    clock = (np.arange(HOURS) - 14) / 5
+    idle = known & (own[2] == 0)
+    cold = 2 * doubt
+    columns = (
+        1,
+        clock,
+        (np.minimum(clock**2, 4) - 1) * 0.7,
+        cold - 0.7,
+        (weekend[:, None] - 0.3) * 2,
+        pace / 15,
+        pace / 15 * (cold - 0.7),
+        pace / 15 * clock,
+        known * (last - last_three / 2) / 5,
+        known * (last_three - pace / 2) / 8,
+        (idle - 0.1) * 2,
+        idle * clock * 2,
+        (usual - typical[0]) / 10 * np.sqrt(cold),
+        (means[1] - typical[1]) / 10 * np.sqrt(cold),
+        np.log(variance / (10 + usual / 10) ** 2) * 2 * cold,
+        *(trait * cold for trait in _traits(person.profile)),
+    )
+    features = np.empty((FEATURES, *steps.shape), np.float32)
+    for feature, column in zip(features, columns, strict=True):
+        feature[:] = column
+    usual = usual + alike + lately / 2
+    rest = (array.astype(np.float32) for array in (_so_far(steps), usual, spread))
+    return Hours(features.clip(-4, 4), *rest)
+
+
+def questions(days: Days, goal: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which hours are scored, and whether their day reached the goal; both (days, 24).
+
+    Scored are the hours 8 to 21 at which the goal is still open, on days with at least MIN_DAY_STEPS.
+    """
+    total = totals(days)[:, None]
+    scored = SCORED_HOURS & (total >= MIN_DAY_STEPS) & (_so_far(_counted(days)) < goal)
+    return scored, np.broadcast_to(total >= goal, scored.shape)
+
+
+def own_history(days: Days, goal: int) -> Floats:
+    """The baseline, (days, 24): how often the last 28 recorded days covered the steps still missing."""
+    so_far, total = _so_far(_counted(days)), totals(days)
+    recorded = total >= MIN_DAY_STEPS
+    earlier = np.cumsum(recorded) - recorded
+    missing = goal - so_far
+    rests = np.vstack([np.full((HISTORY_DAYS, HOURS), -np.inf), (total[:, None] - so_far)[recorded]])
+    covered = sum(rests[earlier + lag] >= missing for lag in range(HISTORY_DAYS))
+    return np.where(missing > 0, (covered + 0.5) / (np.minimum(earlier, HISTORY_DAYS)[:, None] + 1), 1.0)
+
+
+def _counted(days: Days) -> Floats:
+    """Only recorded steps count towards a goal."""
+    return np.fmax(days.steps, 0, dtype=np.float64)
+
+
+def _before(values: Floats, hours: int = 1) -> Floats:
+    shifted = np.zeros_like(values)
+    shifted[:, hours:] = values[:, :-hours]
+    return shifted
+
+
+def _so_far(steps: Floats) -> Floats:
+    return _before(steps.cumsum(axis=1))
+
+
+def _roots(steps: Floats) -> Floats:
+    """Square roots of the steps still to come, so far, in the last hour, and in the last three."""
+    last = _before(steps)
+    to_come = steps[:, ::-1].cumsum(axis=1)[:, ::-1]
+    return np.sqrt(np.stack([to_come, _so_far(steps), last, last + _before(steps, 2) + _before(steps, 3)]))
+
+
+def _earlier(values: Floats, chosen: NDArray[np.bool_], limit: int = HISTORY_DAYS) -> tuple[Floats, Floats]:
+    """For each day, the count (days, 1) and the sum of `values` (..., days, 24) over the last chosen days before it."""
+    running = np.zeros((*values.shape[:-2], chosen.sum() + 1, HOURS))
+    np.cumsum(values[..., chosen, :], axis=-2, out=running[..., 1:, :])
+    end = np.cumsum(chosen) - chosen
+    start = np.maximum(end - limit, 0)
+    return (end - start).astype(np.float64)[:, None], running[..., end, :] - running[..., start, :]
+
+
+def _traits(profile: Profile) -> tuple[float, ...]:
+    """Unknown is 0, which stands for an average adult."""
+    age, bmi = profile.age, profile.body_mass_index
+    conditions = profile.copd, profile.diabetes, profile.heart_disease, profile.stroke, profile.arthritis
+    return (
+        0 if age is None else (age - 45) / 20,
+        0 if age is None else max(age - 60, 0) / 10,
+        0 if bmi is None else (min(bmi, 45) - 28) / 6,
+        {"male": 1, "female": -1}.get(profile.gender or "", 0),
+        2 * bool(profile.walking_aid) + sum(map(bool, conditions)) / 2,
+    )
