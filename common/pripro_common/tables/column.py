@@ -58,8 +58,8 @@ class Column:
         return self.by_row(self.texts)
 
     def words(self) -> NDArray[np.object_]:
-        """The cells in lower case, or None."""
-        return self.by_row(self.parse_texts(str, None))
+        """The cells in lower case and with single spaces, or None."""
+        return self.by_row(self.parse_texts(lambda text: " ".join(text.split()), None))
 
     def choices(self, spellings: Mapping[str, Any], allowed: str) -> NDArray[np.object_]:
         """What each cell stands for, or None. `allowed` says in words what may be written."""

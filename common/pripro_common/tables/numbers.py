@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,34 +24,47 @@ def numbers(column: Column, low: float, high: float, *, whole: bool = False) -> 
     """Each row's number, from `low` to `high`, or NaN where it is unknown."""
     allowed = f"but must be a {'whole ' if whole else ''}number from {low:g} to {high:g}"
 
-    def both_readings(text: str) -> tuple[float, ...]:
-        readings = tuple(float(text.translate(plain)) if form.fullmatch(text) else math.nan for form, plain in _STYLES)
+    def both_readings(text: str) -> list[float]:
+        readings = [float(text.translate(plain)) if form.fullmatch(text) else math.nan for form, plain in _STYLES]
         if all(map(math.isnan, readings)):
             raise ValueError(allowed)
         return readings
 
-    def wrong(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-        return (values < low) | (values > high) | (whole & (values > np.floor(values)))
+    def fractional(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return values > np.floor(values)
 
-    point, comma = np.array(column.parse_texts(both_readings, (math.nan, math.nan))).reshape(-1, 2).T
-    by_point, by_comma = np.where(np.isnan(point), comma, point), np.where(np.isnan(comma), point, comma)
-    values = by_point
-    # Only a cell like 1,234 or 1.234 has two readings. The rest of the column chooses between them.
-    if (unclear := (by_point < by_comma) | (by_point > by_comma)).any():
-        shows_point, shows_comma = (np.isnan(comma) > np.isnan(point)).any(), (np.isnan(point) > np.isnan(comma)).any()
-        if shows_point == shows_comma:
-            if whole:
-                shows_point, shows_comma = (not (reading[unclear] % 1).any() for reading in (by_point, by_comma))
-            elif column.separator != ",":
-                shows_point, shows_comma = (not wrong(reading[unclear]).any() for reading in (by_point, by_comma))
-        if shows_point == shows_comma and column.separator != ",":
-            code = np.argmax(unclear)
-            cause = f"which may be {by_point[code]:g} or {by_comma[code]:g}; write it without a thousands separator"
-            raise column.text_error(code, cause + ", and not with three decimals")
-        values = by_comma if shows_comma > shows_point else by_point
-    if wrong(values).any():
-        raise column.text_error(np.argmax(wrong(values)), allowed)
+    def outside(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return (values < low) | (values > high)
+
+    readings = np.array(column.parse_texts(both_readings, [math.nan, math.nan])).reshape(-1, 2).T
+    # In a comma-separated file, "2,000" that is over the limit is an error, and not a way to write 2.
+    absurd = fractional if whole else np.isnan if column.separator == "," else outside
+    values = _choose_reading(column, readings, absurd)
+    if (wrong := outside(values) | (whole & fractional(values))).any():
+        raise column.text_error(np.argmax(wrong), allowed)
     return values[column.codes]
+
+
+def _choose_reading(
+    column: Column, readings: NDArray[np.float64], absurd: Callable[[NDArray[np.float64]], NDArray[np.bool_]]
+) -> NDArray[np.float64]:
+    """One value for each text, from its readings with a decimal point and with a decimal comma: (2, texts).
+
+    Only a text like 1,234 or 1.234 has two values. It follows the decimal mark of the column's other cells, or else
+    takes the reading that is not absurd, or else the decimal point if the file is comma-separated.
+    """
+    misfits = np.isnan(readings)
+    either: NDArray[np.float64] = np.where(misfits, readings[::-1], readings)
+    unclear = ~misfits.any(axis=0) & (either[0] != either[1])
+    shown: Any = (misfits[::-1] & ~misfits).any(axis=1)
+    sensible: Any = ~absurd(either[:, unclear]).any(axis=1)
+    for point, comma in shown, sensible, (column.separator == "," or not unclear.any(), False):
+        if point != comma:
+            return np.asarray(either[int(comma)])
+    code = np.argmax(unclear)
+    raise column.text_error(
+        code, f"which may be {either[0, code]:g} or {either[1, code]:g}; write it with no thousands separator"
+    )
 
 
 def or_none(values: NDArray[np.float64], kind: type = float) -> NDArray[np.object_]:

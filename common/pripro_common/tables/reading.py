@@ -25,14 +25,16 @@ _BLOCK_BYTES = 2**20
 _BATCH_CELLS = 100_000
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Column]:
+def read_table(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), max_lines: int = MAX_LINES
+) -> dict[str, Column]:
     """The named columns of a UTF-8 file, which is gzipped if its name ends in .gz.
 
     An optional column that the file lacks comes back with every cell empty. Other columns are ignored.
     """
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            _check_size(path, file)
+            _check_size(path, file, max_lines)
             file.seek(0)
             with io.TextIOWrapper(file, encoding="utf-8-sig") as lines:
                 return _read_columns(path, lines, required, optional)
@@ -44,14 +46,14 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _check_size(path: Path, file: io.BufferedIOBase) -> None:
+def _check_size(path: Path, file: io.BufferedIOBase, max_lines: int) -> None:
     """A quick pass that keeps nothing, so that a huge or cut-off file is refused before any parsing."""
     size = lines = 0
     while block := file.read(_BLOCK_BYTES):
         line_ends = block.count(b"\n") or block.count(b"\r")
         size, lines = size + len(block), lines + line_ends
-        if size > MAX_BYTES or lines > MAX_LINES:
-            raise InputError(f"{path} is too large: the limit is {MAX_LINES:,} rows and {MAX_BYTES:,} bytes of text")
+        if size > MAX_BYTES or lines > max_lines:
+            raise InputError(f"{path} is too large: the limit is {max_lines:,} rows and {MAX_BYTES:,} bytes of text")
         if len(block) == _BLOCK_BYTES and not line_ends:
             raise InputError(f"{path}, row {lines + 1}: the row is longer than {_BLOCK_BYTES:,} bytes")
 

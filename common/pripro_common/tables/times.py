@@ -38,7 +38,7 @@ def timestamps(column: Column) -> NDArray[np.datetime64]:
             raise ValueError("whose day and month are not in the order of the rows above")
         return dates, _seconds(match) if match["hour"] else None
 
-    parsed = column.parse_texts(parse, ({}, None))
+    parsed: list[tuple[dict[str, date], int | None]] = column.parse_texts(parse, ({}, None))
     for code, (dates, _) in enumerate(parsed):
         if not dates:
             raise column.text_error(code, _NOT_A_TIME)
@@ -48,7 +48,8 @@ def timestamps(column: Column) -> NDArray[np.datetime64]:
     if parsed and all(seconds is None for _, seconds in parsed):
         raise column.text_error(0, _NOT_A_TIME)
     days = np.array([dates[min(orders)] for dates, _ in parsed], "datetime64[D]")
-    return (days + np.array([seconds or 0 for _, seconds in parsed], "timedelta64[s]"))[column.codes]
+    times: NDArray[np.datetime64] = days + np.array([seconds or 0 for _, seconds in parsed], "timedelta64[s]")
+    return times[column.codes]
 
 
 def hours(column: Column) -> NDArray[np.object_]:

@@ -27,6 +27,8 @@ _FILES = {
     "activities": (("user", "activity"), Activity.__struct_fields__[1:]),
     "places": (("user", "timestamp", "place"), ()),
 }
+_MAX_ROWS = {"profiles": 1_000_000, "steps": 20_000_000, "activities": 5_000_000, "places": 5_000_000}
+_SUMMARY_LABELS = ("total", "totals", "grand total", "sum", "average", "mean")
 _Table = dict[str, Column]
 
 
@@ -35,7 +37,7 @@ def load_population(folder: Path) -> Population:
     paths = _find_files(folder)
     if "profiles" not in paths:
         raise InputError(f"{folder} has no profiles.csv, which lists the people")
-    table = read_table(paths["profiles"], *_FILES["profiles"])
+    table = read_table(paths["profiles"], *_FILES["profiles"], _MAX_ROWS["profiles"])
     people, synthetic = _profiles(table), any(table["synthetic"].flags())
 
     parts: dict[str, dict[str, Any]] = {user: {} for user in people}
@@ -45,7 +47,7 @@ def load_population(folder: Path) -> Population:
         ("places", "places", _places),
     ):
         if name in paths:
-            table = read_table(paths[name], *_FILES[name])
+            table = read_table(paths[name], *_FILES[name], _MAX_ROWS[name])
             for code, user in enumerate(table["user"].texts):
                 if user not in people:
                     raise table["user"].text_error(code, f"but must be a user of {paths['profiles'].name}")
@@ -96,6 +98,9 @@ def _profiles(table: _Table) -> dict[str, Profile]:
     users = table["user"]
     if not 1 <= len(users.texts) <= MAX_PEOPLE:
         raise InputError(f"{users.path} lists {len(users.texts) or 'no'} people; a population has 1 to {MAX_PEOPLE:,}")
+    for code, user in enumerate(users.texts):
+        if user.lower().rstrip(":") in _SUMMARY_LABELS:
+            raise users.text_error(code, "which looks like a summary of the rows, not a person; remove the row")
     found: dict[str, Profile] = {}
     for row, (user, profile) in enumerate(zip(users.names(), profiles(table), strict=True)):
         if found.setdefault(user, profile) != profile:
@@ -112,7 +117,7 @@ def _days(table: _Table) -> dict[str, Days]:
 def _activities(table: _Table) -> dict[str, tuple[Activity, ...]]:
     columns = (
         table["activity"].names(),
-        np.nan_to_num(numbers(table["count"], 0, 100_000, whole=True), nan=1).tolist(),
+        np.nan_to_num(numbers(table["count"], 0, 100_000), nan=1).tolist(),
         or_none(numbers(table["minutes"], 0, 1440)),
         table["level"].words(),
         or_none(numbers(table["met"], 0, 30)),

@@ -71,19 +71,19 @@ def draw_activities(rng: np.random.Generator, facts: Mapping[str, Any], habit: H
     """About a month of the person's activities, one row for each occasion."""
 
     def choose(log_odds: Any) -> Any:
-        return np.argmax(log_odds + rng.gumbel(size=np.shape(log_odds)), axis=-1)
+        return (log_odds + rng.gumbel(size=np.shape(log_odds))).argmax(axis=-1)
 
     group = choose(_group_log_odds(facts, habit))
     too_hard = np.maximum(_MET - facts["vo2max"] / 5, 0)
     taste = 2.5 * _FAVOURED[group] - 0.6 * too_hard + rng.normal(0, 1.3, len(_NAMES))
     taste[np.argsort(taste)[: -rng.integers(6, 12)]] = -np.inf  # Nobody takes up everything.
 
-    rows = rng.integers(10, 21) + min(int(habit.daily_steps / 1500), 10)
+    rows = int(rng.integers(10, 21)) + min(int(habit.daily_steps / 1500), 10)
     weekday = rng.integers(7, size=rows)
     usual_hour = rng.normal(_USUAL_HOUR[habit.rhythm], 1.5, rows).round()
     hour = np.where(rng.random(rows) < 0.6, usual_hour, rng.integers(6, 22, rows)).astype(int) % 24
     office = ((weekday < 5) & (hour >= 9) & (hour < 17)).astype(int)
-    weather = choose(np.tile(_WEATHER_ODDS, (rows, 1)))
+    weather = choose(_WEATHER_ODDS + np.zeros((rows, 1)))
     place = choose(_PLACE_BY_TIME[office * (facts["age"] < 65)] + _PLACE_BY_WEATHER[weather] + _PLACE_BY_GROUP[group])
     done = choose(taste + _FIT[office, place, weather])
     minutes = np.ceil(_MINUTES[done] * rng.lognormal(-0.05, 0.25, rows) / 5) * 5

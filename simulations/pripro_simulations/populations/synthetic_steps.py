@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pripro_common.arrays import Floats
+from pripro_common.arrays import Floats, Integers
 from pripro_common.person import HOURS, Days
 
 FIRST_MONDAY = np.datetime64("2024-03-04")
@@ -19,8 +19,8 @@ STEPS_A_MINUTE = 70
 def _rhythm(wakes: int, *peaks: tuple[float, float, float]) -> Floats:
     """Each hour's share of a day's steps: 17 waking hours, with (hour, width, height) peaks."""
     hours = np.arange(HOURS)
-    weights = 1 + sum(height * np.exp(-0.5 * ((hours - hour) / width) ** 2) for hour, width, height in peaks)
-    weights = weights * ((hours - wakes) % HOURS < 17)
+    bumps = [height * np.exp(-0.5 * ((hours - hour) / width) ** 2) for hour, width, height in peaks]
+    weights = (1 + np.sum(bumps, axis=0)) * ((hours - wakes) % HOURS < 17)
     return np.asarray(weights / weights.sum())
 
 
@@ -83,7 +83,7 @@ def draw_days(rng: np.random.Generator, facts: Mapping[str, Any], habit: Habit, 
     return Days(FIRST_MONDAY + days[carried], *records[:, carried])
 
 
-def _expected_steps(rng: np.random.Generator, habit: Habit, days: Any) -> Floats:
+def _expected_steps(rng: np.random.Generator, habit: Habit, days: Integers) -> Floats:
     """(days, 24), for days counted from a Monday."""
     usual = _RHYTHMS[habit.rhythm]
     if habit.rhythm == "shift":
