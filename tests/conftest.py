@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -16,3 +17,9 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+@pytest.fixture
+def no_noise(monkeypatch):
+    """So that a sum can be held to an exact oracle. The product has no such switch."""
+    monkeypatch.setattr("pripro_common.crypto.masking.gaussian", lambda count, _: np.zeros(count))

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, final
 
 import numpy as np
 from msgspec import Meta, Struct
 
 from pripro_common.arrays import Floats, Model
-from pripro_common.errors import PeerError
+from pripro_common.errors import InputError, PeerError
 from pripro_common.person import Person
 from pripro_common.study import Study
 
@@ -108,3 +108,19 @@ class Task(ABC):
     def score(self, model: Model, people: Sequence[Person], earlier: Models) -> dict[str, float]:
         """Figures for a simulation's learning curve. It is only ever given people who took no part."""
         return {}
+
+    @final
+    def checked_vector(self, prepared: Any, model: Model, rng: np.random.Generator) -> Floats:
+        vector = np.asarray(self.vector(prepared, model, rng), np.float64)
+        if vector.shape != (self.size,):
+            raise InputError(f"the vector of {self.name} has shape {vector.shape}, not {(self.size,)}")
+        if not np.isfinite(vector).all():
+            raise InputError(f"the vector of {self.name} is not finite")
+        return vector
+
+    @final
+    def publishable(self, model: Model) -> Model:
+        """The model as devices will get it. The RSP never publishes one that they would refuse."""
+        model = {name: np.array(array, np.float32) for name, array in model.items()}
+        self.validate(model)
+        return model

@@ -1,0 +1,102 @@
+"""Everything that passes between the roles, and its encoding."""
+
+from typing import Annotated, Any, Protocol, TypeVar
+
+import msgspec
+from cryptography.hazmat.primitives.asymmetric import rsa
+from msgspec import Meta, Struct
+
+from pripro_common.errors import PeerError
+
+Key = Annotated[bytes, Meta(min_length=32, max_length=32)]
+T = TypeVar("T")
+
+
+def encode(message: Any) -> bytes:
+    return msgspec.msgpack.encode(message)
+
+
+def decode(data: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.msgpack.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise PeerError("the message is malformed") from None
+
+
+class Signed(Struct, frozen=True, array_like=True):
+    body: bytes
+    signature: bytes
+
+
+class Invitation(Struct, frozen=True):
+    """It reaches the owner outside the protocol, so the RSP can swap neither the study nor the PPA's keys."""
+
+    token: Key
+    study: Key
+    ppa_signing_key: Key
+    ppa_sealing_key: Key
+
+
+class SeasonKey(Struct, frozen=True):
+    """The RSA key under which one season's credentials are issued. The PPA signs it."""
+
+    study: Key
+    season: int
+    modulus: Annotated[bytes, Meta(min_length=256, max_length=512)]
+
+    @property
+    def public_key(self) -> rsa.RSAPublicKey:
+        return rsa.RSAPublicNumbers(65537, int.from_bytes(self.modulus)).public_key()
+
+
+class Enrolment(Struct, frozen=True):
+    token: Key
+    season: int
+    blinded: bytes
+
+
+class Credential(Struct, frozen=True, array_like=True):
+    """The PPA's blind signature on a pseudonym, which is the public key that signs a device's uploads."""
+
+    pseudonym: Key
+    prefix: Key
+    signature: bytes
+
+
+class Round(Struct, frozen=True, array_like=True):
+    """All the terms of one release. Every role works them out from the study, and refuses any others."""
+
+    study: Key
+    season: int
+    task: str
+    number: int
+    length: int
+    noise_scale: int
+    """The standard deviation of one server's noise, in the integer steps of an upload."""
+
+
+class Announcement(Struct, frozen=True):
+    """From the RSP to every device. Models are in safetensors form."""
+
+    round: Round
+    model: bytes
+    earlier: dict[str, bytes]
+
+
+class Upload(Struct, frozen=True, array_like=True):
+    """All that a device ever sends to the RSP, inside a `Signed`."""
+
+    round: Round
+    credential: Credential
+    masked: bytes
+    sealed_seed: bytes
+
+
+class Agency(Protocol):
+    """What the RSP may ask of the PPA in a round, in this order."""
+
+    def open_seeds(self, round: Round, sealed: dict[bytes, bytes]) -> list[bytes]:
+        """Given sealed seeds by pseudonym, the pseudonyms whose seeds open."""
+
+    def release_sum(self, round: Round, cohort: list[bytes]) -> bytes:
+        """The cohort's masks and the PPA's dose of noise, added up modulo 2^32."""

@@ -1,0 +1,83 @@
+"""A study, worked out: its tasks in order, and the terms of every round."""
+
+import graphlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pripro_common import accounting
+from pripro_common.crypto.masking import CLIP
+from pripro_common.errors import InputError, PeerError
+from pripro_common.messages import Round
+from pripro_common.settings import SettingError, checked
+from pripro_common.study import Study
+from pripro_common.tasks.contract import Task
+from pripro_common.tasks.registry import Registry
+
+MAX_LENGTH = 1_000_000
+MAX_NOISE_SCALE = 1500 * CLIP
+"""Two such doses, on top of the largest cohort's total, still fit in a signed 32-bit word."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    task: Task
+    share: float
+    rounds: int
+    noise_scale: int
+
+
+class Plan:
+    """Each role builds its own from the study, and so never takes a round's terms on trust."""
+
+    def __init__(self, study: Study, registry: Registry) -> None:
+        if study.participants < study.minimum_cohort:
+            cause = f"{study.participants} people are too few for the minimum cohort of {study.minimum_cohort}"
+            raise SettingError(("participants",), cause)
+        self.study = study
+        self.digest = study.digest()
+        tasks = _in_order({name: build_task(name, study, registry) for name in study.tasks})
+        shares = sum(task.settings.share for task in tasks)
+        self.stages = {task.name: _stage(task, task.settings.share / shares) for task in tasks}
+
+    def rounds(self, season: int) -> Iterator[Round]:
+        for stage in self.stages.values():
+            for number in range(1, stage.rounds + 1):
+                yield self._round(stage, season, number)
+
+    def stage_of(self, round: Round, season: int) -> Stage:
+        """Raises PeerError unless the round is one of this plan's, on exactly its terms."""
+        stage = self.stages.get(round.task)
+        if not stage or not 1 <= round.number <= stage.rounds or round != self._round(stage, season, round.number):
+            raise PeerError("the round is not one that the study plans for this season")
+        return stage
+
+    def _round(self, stage: Stage, season: int, number: int) -> Round:
+        return Round(self.digest, season, stage.task.name, number, stage.task.size, stage.noise_scale)
+
+
+def build_task(name: str, study: Study, registry: Registry) -> Task:
+    if name not in registry:
+        raise SettingError(("tasks", name), f"no such task; there are {', '.join(registry)}")
+    task = registry[name](checked(study.tasks[name], registry[name].Settings, ("tasks", name)), study)
+    if not 1 <= task.size <= MAX_LENGTH:
+        raise SettingError(("tasks", name), f"it would send {task.size:,} numbers; the limit is {MAX_LENGTH:,}")
+    return task
+
+
+def _in_order(tasks: dict[str, Task]) -> list[Task]:
+    if not tasks:
+        raise SettingError(("tasks",), "the study has none; add a table such as [tasks.goal]")
+    # Sorted, because the study's digest does not cover the order of its tables.
+    needs = {name: [first for first in tasks[name].after if first in tasks] for name in sorted(tasks)}
+    try:
+        return [tasks[name] for name in graphlib.TopologicalSorter(needs).static_order()]
+    except graphlib.CycleError as error:
+        raise InputError(f"these tasks wait for each other: {', '.join(error.args[1])}") from None
+
+
+def _stage(task: Task, share: float) -> Stage:
+    rounds = task.settings.rounds or task.default_rounds()
+    scale = accounting.noise_scale(share * accounting.allowance(task.study.epsilon, task.study.delta) / rounds)
+    if scale > MAX_NOISE_SCALE:
+        raise SettingError(("epsilon",), f"it leaves too little for {rounds} rounds of {task.name}")
+    return Stage(task, share, rounds, scale)

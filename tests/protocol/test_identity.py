@@ -1,0 +1,104 @@
+"""Promise 4: one invitation gives one pseudonym a season, and nobody can link the two."""
+
+import json
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from msgspec.structs import replace
+
+from pripro_client.identity import Applicant
+from pripro_common.crypto import blind_rsa
+from pripro_common.errors import PeerError
+from pripro_common.messages import SeasonKey, decode, encode
+from pripro_common.study import Study
+from pripro_ppa.enrolment import Registrar
+from pripro_ppa.keys import Keys
+from pripro_server.inbox import Credentials
+
+
+@pytest.fixture
+def registrar():
+    return Registrar(Study(minimum_cohort=3), Keys(), season=1)
+
+
+def enrol(registrar, invitations):
+    applicants = [Applicant(each, registrar.season_key()) for each in invitations]
+    for applicant in applicants:
+        registrar.enrol(applicant.request)
+    assert registrar.close_batch()
+    return applicants, [each.finish(registrar.collect(each.request.token)) for each in applicants]
+
+
+def season_key(registrar):
+    return decode(registrar.season_key().body, SeasonKey)
+
+
+@pytest.mark.parametrize("index", range(4))
+def test_blind_signatures_match_rfc_9474(shared, index):
+    case = json.loads((shared / "vectors/rfc9474.json").read_text())[index]
+    raw = {name: bytes.fromhex(value) for name, value in case.items() if name != "name"}
+    p, q, n, e, d, inverse = (int.from_bytes(raw[name]) for name in ("p", "q", "n", "e", "d", "inv"))
+    numbers = rsa.RSAPrivateNumbers(p, q, d, d % (p - 1), d % (q - 1), pow(q, -1, p), rsa.RSAPublicNumbers(e, n))
+    key = numbers.private_key(unsafe_skip_rsa_key_validation=True)
+
+    blinded = blind_rsa._blind(key.public_key(), raw["prepared_msg"], raw["salt"], pow(inverse, -1, n))
+
+    assert blinded.request == raw["blinded_msg"]
+    assert blind_rsa.blind_sign(key, blinded.request) == raw["blind_sig"]
+    assert blind_rsa.finalize(key.public_key(), blinded, raw["blind_sig"]) == raw["sig"]
+
+
+def test_an_invitation_gives_one_pseudonym_a_season(registrar):
+    invitations = [registrar.invite() for _ in range(3)]
+    applicants, first = enrol(registrar, invitations)
+
+    registrar.enrol(applicants[0].request)  # A retry.
+    with pytest.raises(PeerError, match="already used"):
+        registrar.enrol(Applicant(invitations[0], registrar.season_key()).request)
+
+    registrar.next_season()
+    _, second = enrol(registrar, invitations)
+    credentials = Credentials(season_key(registrar))
+    credentials.check(second[0].credential)
+    assert second[0].credential.pseudonym != first[0].credential.pseudonym
+    with pytest.raises(PeerError, match="this season"):
+        credentials.check(first[0].credential)
+
+
+def test_nothing_that_the_ppa_saw_at_enrolment_is_in_a_credential(registrar):
+    applicants, identities = enrol(registrar, [registrar.invite() for _ in range(3)])
+    seen = b"".join(encode(each.request) + registrar.collect(each.request.token) for each in applicants)
+    key = season_key(registrar).public_key.public_numbers()
+
+    for credential in (identity.credential for identity in identities):
+        signed_value = pow(int.from_bytes(credential.signature), key.e, key.n).to_bytes(256)
+        for part in (credential.pseudonym, credential.prefix, credential.signature, signed_value):
+            assert part not in seen
+
+
+def test_signatures_wait_for_a_batch_large_enough_to_hide_in(registrar):
+    invitations = [registrar.invite() for _ in range(2)]
+    for invitation in invitations:
+        registrar.enrol(Applicant(invitation, registrar.season_key()).request)
+
+    assert not registrar.close_batch()
+    with pytest.raises(PeerError, match="batch"):
+        registrar.collect(invitations[0].token)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"token": bytes(32)}, "unknown"), ({"season": 2}, "not open"), ({"blinded": b"\xff" * 256}, "does not fit")],
+)
+def test_a_bad_request_is_refused_and_does_not_use_the_invitation_up(registrar, change, cause):
+    invitations = [registrar.invite() for _ in range(3)]
+    with pytest.raises(PeerError, match=cause):
+        registrar.enrol(replace(Applicant(invitations[0], registrar.season_key()).request, **change))
+    enrol(registrar, invitations)
+
+
+def test_a_device_refuses_a_season_key_or_signature_from_anyone_else(registrar):
+    with pytest.raises(PeerError, match="signature is wrong"):
+        Applicant(registrar.invite(), Registrar(Study(minimum_cohort=3), Keys(), 1).season_key())
+    with pytest.raises(PeerError, match="not signed"):
+        Applicant(registrar.invite(), registrar.season_key()).finish(b"\x01" * 256)
