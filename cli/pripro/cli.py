@@ -1,0 +1,86 @@
+"""The command line: its arguments, and how it ends."""
+
+import signal
+import sys
+from argparse import SUPPRESS, ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from pripro_common.errors import InputError, PriProError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = vars(_parser().parse_args(arguments))
+    command, function = given.pop("command"), given.pop("action", "run")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it cleans up as after Ctrl-C.
+    try:
+        getattr(import_module(f"pripro.commands.{command}"), function)(**given)
+    except PriProError as error:
+        print(f"pripro: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("pripro: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser("pripro", description="Privacy-first federated learning that helps people move more.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    _simulation_options(_command(commands, "simulate", "Run a private federation of simulated phones."))
+
+    evaluate = _command(commands, "evaluate", "Write a model's answers for a population as CSV.")
+    evaluate.add_argument("what", choices=["goal"])
+    evaluate.add_argument("--model", type=Path, required=True, metavar="DIR", help="a run's model folder")
+    evaluate.add_argument("--data", type=Path, required=True, metavar="POP", help="a population folder")
+    evaluate.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")
+    _goal_option(evaluate)
+
+    study = _command(commands, "study", "Write a study file, or explain one.")
+    actions = study.add_subparsers(dest="action", required=True, metavar="ACTION")
+    new = _command(actions, "new", "Write a study with every setting explained.")
+    new.add_argument("file", type=Path, nargs="?", help="where to write it (default: standard output)")
+    describe = _command(actions, "describe", "Say in plain words what a study releases, and what that costs.")
+    describe.add_argument("file", type=Path, nargs="?", help="a study file (default: the default study)")
+    for action in (new, describe):
+        action.add_argument("--clients", type=int, metavar="N", help="how many people you expect")
+        _study_options(action)
+    return parser
+
+
+def _command(commands: Any, name: str, summary: str) -> ArgumentParser:
+    """Options that are not given are not passed on, so each default stands in one place."""
+    command: ArgumentParser = commands.add_parser(name, help=summary, description=summary, argument_default=SUPPRESS)
+    return command
+
+
+def _simulation_options(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--study", type=Path, metavar="FILE", help="a study file (default: every task, fitted to the phones)")
+    add("--data", type=Path, metavar="POP", help="a population folder (default: 300 synthetic people)")
+    add("--clients", type=int, metavar="N", help="how many people take part; the rest are scored on")
+    add("--test", type=Path, metavar="POP", help="people who take no part, to score on")
+    _study_options(command)
+    _goal_option(command)
+    add("--seed", type=int, metavar="S", help="repeat a run exactly, its noise included")
+    add("--availability", type=float, metavar="F", help="the chance that a phone completes a round (default: 1)")
+    add("--engine", choices=["local", "ray"], help="what runs the phones (default: local)")
+    add("--out", type=Path, metavar="DIR", help="for report.html, metrics.json and model/ (default: run)")
+
+
+def _study_options(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--tasks", type=_names, metavar="A,B", help="only these tasks")
+    add("--rounds", type=int, metavar="R", help="rounds of training (default: fitted to the people)")
+    add("--epsilon", type=float, metavar="E", help="each person's budget for a season (default: 4)")
+    add("--plugin", type=Path, action="append", dest="plugins", metavar="FILE", help="your own Python file; repeatable")
+
+
+def _goal_option(command: ArgumentParser) -> None:
+    command.add_argument("--goal", type=int, metavar="STEPS", help="the daily goal to answer for (default: 8000)")
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.lower().replace(",", " ").split())

@@ -1,0 +1,74 @@
+"""Assesses every task of a run."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pripro_common.person import Person
+from pripro_common.tasks.contract import Task
+from pripro_simulations.assessments import goal
+from pripro_simulations.assessments.assessment import MOST_PEOPLE, Assessment
+from pripro_simulations.federation import Record
+from pripro_simulations.plugins import blamed_on
+from pripro_simulations.populations.population import Population
+from pripro_simulations.report import plots
+from pripro_simulations.report.blocks import Block, Table
+from pripro_simulations.scenario import Scenario
+
+CURVE_POINTS = 10
+CURVE_PEOPLE = 300
+
+Assessor = Callable[[Scenario, Record, list[Person], list[Person]], Assessment]
+"""It is given the people to score on, then those who took part, for baselines that have no privacy."""
+
+ASSESSORS: dict[str, Assessor] = {"goal": goal.assess}
+
+
+def assess(scenario: Scenario, record: Record) -> list[Assessment]:
+    return [_assess(scenario, record, stage.task) for stage in scenario.plan.stages.values()]
+
+
+def _assess(scenario: Scenario, record: Record, task: Task) -> Assessment:
+    if task.name not in record.models:
+        return Assessment(task.name, {}, ["No round reached the minimum cohort, so no model was published."])
+    if lacking := [kind for kind in task.inputs if not scenario.test.has(kind)]:
+        return Assessment(task.name, {}, [f"Not scored: the test people have no {' or '.join(lacking)}."])
+    test = _some(scenario.test, MOST_PEOPLE)
+    with blamed_on(f"scoring {task.name} failed"):
+        curve = _curve(record, task, _some(scenario.test, CURVE_PEOPLE))
+        if task.name in ASSESSORS:
+            own = ASSESSORS[task.name](scenario, record, test, _some(scenario.phones, MOST_PEOPLE))
+        else:
+            own = _by_own_score(record, task, test)
+    if not own.figures:
+        return own
+    where = f"Scores are exact, on {len(test):,} {scenario.test_origin}."
+    blocks: list[Block] = [where, *own.blocks]
+    if len(curve) > 1:
+        people = min(len(scenario.test), CURVE_PEOPLE)
+        blocks.append(
+            plots.learning_curve(curve, f"Learning curve: each round's model, on {people:,} of those people.")
+        )
+    return Assessment(task.name, own.figures | {"curve": curve}, blocks, own.headline)
+
+
+def _by_own_score(record: Record, task: Task, test: list[Person]) -> Assessment:
+    scores = {name: float(value) for name, value in task.score(record.models[task.name], test, record.models).items()}
+    if not scores:
+        return Assessment(task.name, {}, ["The task gives no score. Its model is in the model folder."])
+    headline = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
+    return Assessment(task.name, {"scores": scores}, [Table(["Figure", "Value"], list(scores.items()))], headline)
+
+
+def _curve(record: Record, task: Task, people: list[Person]) -> list[dict[str, float]]:
+    released = [(each.round.number, each.model) for each in record.of(task.name) if each.model is not None]
+    curve = []
+    for index in np.unique(np.linspace(0, len(released) - 1, CURVE_POINTS).round().astype(int)):
+        number, model = released[index]
+        if scores := task.score(model, people, record.models):
+            curve.append({"round": number} | {name: float(value) for name, value in scores.items()})
+    return curve
+
+
+def _some(population: Population, most: int) -> list[Person]:
+    return list(population.split(min(most, len(population)), seed=0)[0].people.values())

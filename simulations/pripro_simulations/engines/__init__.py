@@ -1,0 +1,1 @@
+"""Engines run the one ServerApp and the one ClientApp over simulated phones."""

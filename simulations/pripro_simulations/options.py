@@ -1,0 +1,44 @@
+"""What a researcher may ask of a simulation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pripro_common.errors import InputError
+from pripro_common.person import DEFAULT_GOAL, MAX_GOAL
+from pripro_common.study import MAX_COHORT
+from pripro_common.tasks.contract import MAX_ROUNDS
+
+ENGINES = "local", "ray"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of `pripro simulate`. None leaves the choice to the study."""
+
+    study: Path | None = None
+    data: Path | None = None
+    test: Path | None = None
+    clients: int | None = None
+    rounds: int | None = None
+    epsilon: float | None = None
+    goal: int = DEFAULT_GOAL
+    tasks: tuple[str, ...] | None = None
+    seed: int | None = None
+    availability: float = 1.0
+    engine: str = "local"
+    plugins: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_range("clients", self.clients, 1, MAX_COHORT)
+        check_range("rounds", self.rounds, 1, MAX_ROUNDS)
+        check_range("goal", self.goal, 1, MAX_GOAL)
+        check_range("seed", self.seed, 0, 2**63)
+        if not 0 < self.availability <= 1:
+            raise InputError(f"--availability must be above 0 and at most 1, not {self.availability}")
+        if self.engine not in ENGINES:
+            raise InputError(f"no engine is named {self.engine}; there are {', '.join(ENGINES)}")
+
+
+def check_range(option: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not least <= value <= most:
+        raise InputError(f"--{option} must be from {least:,} to {most:,}, not {value}")

@@ -1,0 +1,117 @@
+"""Turns options into a plan and people, refusing bad input before any work is done."""
+
+import importlib.util
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+
+from pripro_common.errors import InputError
+from pripro_common.person import Person
+from pripro_common.plan import Plan
+from pripro_common.study import Study
+from pripro_common.tasks.contract import Release
+from pripro_common.tasks.registry import Registry
+from pripro_simulations.options import Options
+from pripro_simulations.plugins import Plugin, blamed_on, tasks_with
+from pripro_simulations.populations.folder import load_population
+from pripro_simulations.populations.population import Population
+from pripro_simulations.populations.synthetic import synthetic_population
+from pripro_simulations.studies import study_for
+
+SYNTHETIC_TEST_PEOPLE = 300
+
+
+@dataclass(frozen=True)
+class Scenario:
+    options: Options
+    plan: Plan
+    plugins: tuple[Plugin, ...]
+    phones: Population
+    test: Population
+    test_origin: str
+    """Completes "Scores are exact, on N ..."."""
+    labels: list[str]
+    """What every output must say."""
+    notes: list[str]
+
+
+def build_scenario(options: Options) -> Scenario:
+    plugins = tuple(map(Plugin.read, options.plugins))
+    registry = tasks_with(plugins)
+    if options.engine == "ray" and not importlib.util.find_spec("ray"):
+        raise InputError('the ray engine is an extra: run pip install ".[ray]" in the PriPro checkout')
+    study = study_for(options, registry, options.clients)  # A broken study is refused before any data is read.
+    phones, left_out = _phones(options, study)
+    study, notes = _runnable(study_for(options, registry, len(phones)), registry, phones)
+    plan = Plan(study, registry)
+    _rehearse(plan)
+    test, origin = _test_people(options, phones, left_out)
+    labels = ["Synthetic data: the people who took part are generated, not real."] if phones.synthetic else []
+    if options.seed is not None:
+        labels.append("Seeded run: whoever knows the seed can take the noise out, so ε does not hold against them.")
+    return Scenario(options, plan, plugins, phones, with_goal(test, options.goal), origin, labels, notes)
+
+
+def with_goal(population: Population, goal: int) -> Population:
+    people = population.people.items()
+    aiming = {user: replace(each, profile=msgspec.structs.replace(each.profile, goal=goal)) for user, each in people}
+    return replace(population, people=aiming)
+
+
+def _phones(options: Options, study: Study) -> tuple[Population, Population | None]:
+    if options.data is None:
+        return synthetic_population(options.clients or study.participants, options.seed or 0), None
+    everyone = load_population(options.data)
+    return everyone.split(options.clients or len(everyone), options.seed or 0)
+
+
+def _runnable(study: Study, registry: Registry, phones: Population) -> tuple[Study, list[str]]:
+    lacking = {name: [kind for kind in registry[name].inputs if not phones.has(kind)] for name in study.tasks}
+    notes = [
+        f"Skipped {name}: {phones.source} has no {' or '.join(kinds)}." for name, kinds in lacking.items() if kinds
+    ]
+    tasks = {name: settings for name, settings in study.tasks.items() if not lacking[name]}
+    if not tasks:
+        raise InputError(f"no task can run. {' '.join(notes)}")
+    return msgspec.structs.replace(study, tasks=tasks), notes
+
+
+def _rehearse(plan: Plan) -> None:
+    """A device hides its task's failures, so try each task openly first, on a synthetic person."""
+    (person,) = synthetic_population(1, seed=0).people.values()
+    rng = np.random.default_rng(0)
+    for name, stage in plan.stages.items():
+        with blamed_on(f"the task {name} failed on a synthetic person"):
+            task = stage.task
+            model = task.publishable(task.first_model({}, rng))
+            vector = task.checked_vector(task.prepare(person, {}), model, rng)
+            mean = vector / max(1.0, float(np.linalg.norm(vector)))
+            release = Release(mean, plan.study.participants, 0.01, 1, stage.rounds)
+            task.publishable(task.next_model(model, {}, release)[0])
+
+
+def _test_people(options: Options, phones: Population, left_out: Population | None) -> tuple[Population, str]:
+    if options.test:
+        test = load_population(options.test)
+        people = {user: each for user, each in test.people.items() if not _same(each, phones.people.get(user))}
+        if not people:
+            raise InputError(f"everyone in {options.test} takes part, so nobody is left to score on")
+        kind = "synthetic people" if test.synthetic else "people"
+        return replace(test, people=people), f"{kind} of {test.source} who took no part"
+    if left_out:
+        kind = "synthetic people" if phones.synthetic else "people"
+        return left_out, f"{kind} of {phones.source} who were left out and took no part"
+    # Far from the first people of any seed, who may have been saved to a folder and be taking part.
+    fresh = synthetic_population(SYNTHETIC_TEST_PEOPLE, options.seed or 0, first=10**6)
+    advice = "" if phones.synthetic else " (for scores on real people, give --test, or leave some out with --clients)"
+    return fresh, f"synthetic people who took no part{advice}"
+
+
+def _same(one: Person, other: Person | None) -> bool:
+    """Two folders may use one id for different people."""
+    return (
+        other is not None
+        and (one.profile, one.activities) == (other.profile, other.activities)
+        and np.array_equal(one.days.steps, other.days.steps, equal_nan=True)
+    )

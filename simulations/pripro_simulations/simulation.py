@@ -1,0 +1,98 @@
+"""A whole simulation: federate, score on people who took no part, and write the outputs."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pripro_common import accounting
+from pripro_common.errors import PriProError
+from pripro_common.model_folder import Published
+from pripro_server.rounds import Outcome
+from pripro_simulations import output
+from pripro_simulations.assessments.assess import assess
+from pripro_simulations.assessments.assessment import Assessment
+from pripro_simulations.federation import Federation, Record
+from pripro_simulations.report import overview, page
+from pripro_simulations.scenario import Scenario
+
+SCORING = "Scoring and baselines"
+
+
+@dataclass(frozen=True)
+class Result:
+    scenario: Scenario
+    record: Record
+    assessments: list[Assessment]
+    seconds: float
+
+    @property
+    def published(self) -> Published:
+        plan, models = self.scenario.plan, self.record.models
+        return Published(plan.study, {name: plan.stages[name].task for name in models}, models, self.scenario.labels)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        scenario, record, study = self.scenario, self.record, self.scenario.plan.study
+        return {
+            "labels": scenario.labels,
+            "notes": scenario.notes,
+            "population": scenario.phones.source,
+            "synthetic": scenario.phones.synthetic,
+            "clients": len(scenario.phones),
+            "epsilon": accounting.epsilon_of((outcome.round for outcome in record.outcomes), study.delta),
+            "delta": study.delta,
+            "seconds": round(self.seconds, 2),
+            "engine": scenario.options.engine,
+            "scored_on": f"{len(scenario.test):,} {scenario.test_origin}",
+            "tasks": {name: self._task_metrics(name) for name in scenario.plan.stages},
+            "stages": {
+                name: {"seconds": round(seconds, 3), "bytes": record.meter.bytes[name]}
+                for name, seconds in record.meter.seconds.items()
+            },
+        }
+
+    def _task_metrics(self, name: str) -> dict[str, Any]:
+        stage, outcomes = self.scenario.plan.stages[name], self.record.of(name)
+        figures = {
+            "share": stage.share,
+            "rounds": stage.rounds,
+            "released": sum(outcome.model is not None for outcome in outcomes),
+            "uploads": sum(outcome.counted for outcome in outcomes),
+            "dropped": dict(sum((Counter(outcome.dropped) for outcome in outcomes), Counter())),
+        }
+        return figures | {
+            key: value for each in self.assessments if each.task == name for key, value in each.figures.items()
+        }
+
+    def save(self, out: Path) -> None:
+        metrics = self.metrics
+        sections = overview.sections(self.scenario, self.record, metrics, self.assessments)
+        with output.replacing(out) as folder:
+            self.published.save(folder / "model")
+            (folder / "metrics.json").write_text(json.dumps(metrics, indent=2, ensure_ascii=False) + "\n", "utf-8")
+            title = self.scenario.plan.study.name
+            (folder / "report.html").write_text(page.render(title, metrics["labels"], sections), "utf-8")
+
+
+def simulate(scenario: Scenario, on_round: Callable[[Outcome], None] = lambda _: None) -> Result:
+    started, options = time.perf_counter(), scenario.options
+    federation = Federation(scenario.plan, options.seed)
+    record = federation.run(
+        federation.enrol(scenario.phones.people.values()),
+        engine=options.engine,
+        availability=options.availability,
+        plugins=scenario.plugins,
+        on_round=on_round,
+    )
+    if not record.models:
+        raise PriProError(
+            f"nothing was published: no round reached the minimum cohort of {scenario.plan.study.minimum_cohort}; "
+            "raise --clients or --availability"
+        )
+    with record.meter.stage(SCORING):
+        assessments = assess(scenario, record)
+    return Result(scenario, record, assessments, time.perf_counter() - started)

@@ -1,0 +1,65 @@
+"""Promise 9: the simulator runs the real protocol. And its local engine."""
+
+import multiprocessing
+import os
+
+import numpy as np
+import pytest
+
+from pripro_common.crypto import masking
+from pripro_common.errors import PriProError
+from pripro_simulations.engines import local
+from support import Echo, World, echo_plan
+
+VECTORS = np.random.default_rng(0).normal(0, 0.1, (40, 6))
+
+
+def test_a_simulation_gives_what_the_roles_give_when_joined_by_hand():
+    by_hand = World(VECTORS, seed=7)
+    expected = [by_hand.close(by_hand.uploads(index)).model["mean"].tolist() for index in range(3)]
+    world = World(VECTORS, seed=7)
+
+    record = world.federation.run(world.devices)
+
+    assert [outcome.model["mean"].tolist() for outcome in record.outcomes] == expected
+
+
+def test_a_simulation_cannot_do_without_the_cryptography(no_noise, monkeypatch):
+    exact = sum(masking.clip(np.float32(vector)) for vector in VECTORS)
+    world = World(VECTORS)
+    world.federation.run(world.devices)
+    assert (world.total() == exact).all()
+
+    monkeypatch.setattr(masking, "hide", lambda integers, _: integers.astype(np.uint32))
+    world = World(VECTORS)
+    world.federation.run(world.devices)
+    assert not (world.total() == exact).any()
+
+
+def test_phones_vanish_at_the_given_rate_and_the_sum_stays_exact(no_noise):
+    world = World([[0.5]] * 100, echo_plan(1, rounds=10), seed=1)
+
+    record = world.federation.run(world.devices, availability=0.6)
+
+    assert sum(outcome.counted for outcome in record.outcomes) == pytest.approx(600, abs=50)
+    assert {float(outcome.model["mean"][0]) for outcome in record.outcomes} == {0.5}
+
+
+@pytest.mark.parametrize(("cores", "method"), [(1, "fork"), (2, "spawn")])
+def test_the_model_does_not_depend_on_the_workers(monkeypatch, cores, method):
+    def model():
+        world = World(VECTORS, seed=3)
+        return world.federation.run(world.devices, availability=0.8).models["echo"]["mean"].tolist()
+
+    expected = model()
+    monkeypatch.setattr(local, "cpu_count", lambda: cores)
+    monkeypatch.setattr(local, "START_METHOD", method)
+    assert model() == expected
+
+
+def test_a_dead_worker_ends_the_run_and_leaves_no_process(monkeypatch):
+    monkeypatch.setattr(Echo, "vector", lambda *_: os._exit(1))
+    world = World(VECTORS)
+    with pytest.raises(PriProError, match="worker process died"):
+        world.federation.run(world.devices)
+    assert not multiprocessing.active_children()
