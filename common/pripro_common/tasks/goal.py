@@ -6,6 +6,7 @@ a higher goal is never given a higher chance.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from pripro_common.arrays import Floats, Model
 from pripro_common.errors import PeerError
 from pripro_common.learning import lstm
-from pripro_common.learning.fedadam import fedadam, flatten, unflatten
+from pripro_common.learning.fedadam import fedadam, flatten
 from pripro_common.person import DEFAULT_GOAL, HOURS, Person
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings
 from pripro_common.tasks.goal_features import (
@@ -29,7 +30,7 @@ from pripro_common.tasks.goal_features import (
 )
 
 MAX_WEIGHT = 100.0
-KEPT_DAYS = 56
+KEPT_DAYS = 28
 """The most days that a device keeps ready for training."""
 BATCH_DAYS = 14
 """The most days that it trains on in one round."""
@@ -38,10 +39,15 @@ GOALS = 4
 """Goals drawn for each training day."""
 GOAL_RANGE = 1500, 20_000
 HOUR_WEIGHTS = np.where(SCORED_HOURS, 1, 0.2).astype(np.float32)
-T = dict(gain=8.0, rate=0.1, mom=0.6, floor=0.05, lstm=0.3, head=1.0, sharp=0.5, lr_lstm=0.1, lr_head=0.5, decay=1.0, nz=0.05)
+SLOPE = 0.85
+"""Each of two margins starts at half of 1.7, the factor that turns a normal deviate into a logit."""
+UPDATE_SCALE = 8.0
+"""It makes a usual update nearly 1 long: shorter drowns in noise, and longer is clipped, which biases the chances."""
 
 
 class Examples(NamedTuple):
+    """The days that a device trains on."""
+
     hours: Hours
     totals: Floats
 
@@ -54,7 +60,7 @@ class Goal(Task):
 
     class Settings(TaskSettings, frozen=True, kw_only=True):
         layers: Annotated[int, Meta(ge=1, le=4, description="Stacked LSTM layers.")] = 1
-        hidden: Annotated[int, Meta(ge=1, le=128, description="The width of each layer.")] = 32
+        hidden: Annotated[int, Meta(ge=1, le=128, description="The width of each layer.")] = 16
 
     settings: Settings
 
@@ -62,7 +68,10 @@ class Goal(Task):
         return int(np.clip(self.study.participants // 10, 3, 30))
 
     def first_model(self, earlier: Models, rng: np.random.Generator) -> Model:
-        """It answers from own history alone, so it is of use before any round."""
+        """It answers from own history alone, so it is of use before any round.
+
+        `head` and `skip` have a row for the shift, then one for the gain on each margin.
+        """
         return {
             **lstm.first_weights(FEATURES, self.settings.hidden, self.settings.layers, rng),
             "head": np.zeros((3, self.settings.hidden), np.float32),
@@ -71,7 +80,8 @@ class Goal(Task):
 
     def prepare(self, person: Person, earlier: Models) -> Examples:
         total = totals(person.days)
-        days = np.flatnonzero(total >= MIN_DAY_STEPS)[-KEPT_DAYS:]
+        days = np.flatnonzero(total >= MIN_DAY_STEPS)
+        days = days[np.linspace(0, len(days) - 1, min(len(days), KEPT_DAYS)).astype(int)]
         hours = describe(person).of_days(days)
         return Examples(hours._replace(features=hours.features.astype(np.float16)), total[days])
 
@@ -82,22 +92,26 @@ class Goal(Task):
         # One goal from each part of the range, evenly in square roots.
         places = (np.arange(GOALS)[:, None, None] + rng.random((GOALS, len(days), 1))) / GOALS
         goals = (np.interp(places, (0, 1), np.sqrt(GOAL_RANGE)) ** 2).astype(np.float32)
-        hours = prepared.hours.of_days(days)
-        chances, backward = self.forward(model, hours, goals)
+        chances, backward = self.forward(model, prepared.hours.of_days(days), goals)
         errors = ((prepared.totals[days, None] >= goals) - chances) * HOUR_WEIGHTS
-        downhill = backward(errors * (T["gain"] / (GOALS * HOURS * max(len(days), 7))))
-        return flatten(downhill) * self._by_block(T["lstm"], T["head"], T["sharp"])
-
-    def _by_block(self, body: float, head: float, sharp: float) -> Floats:
-        rows = np.array([[1], [sharp], [sharp]], np.float32)
-        factors = {"skip": rows, "head": rows * head}
-        return flatten({n: np.full(s, factors.get(n, body), np.float32) for n, s in self.shapes.items()})
+        # Someone with less than a week weighs less, as their few days are a poorer guide.
+        downhill = backward(errors / (GOALS * HOURS * max(len(days), 7)))
+        return flatten(downhill) * (UPDATE_SCALE * self._emphasis)
 
     def next_model(self, model: Model, state: Model, release: Release) -> tuple[Model, Model]:
-        left = 1 - T["decay"] * (release.number - 1) / release.rounds
-        rate = T["rate"] * left / (1 + (release.noise / T["nz"]) ** 2)
-        rates = rate * self._by_block(T["lr_lstm"], T["lr_head"], T["sharp"])
-        return fedadam(model, state, release.mean, rates, momentum=T["mom"], floor=T["floor"])
+        # Steps shrink over the rounds, which averages the noise, and all but stop where noise swamps any update.
+        left = 1 - (release.number - 1) / release.rounds
+        rate = 0.1 * left / (1 + (release.noise / 0.1) ** 4)
+        rates = rate * np.minimum(self._emphasis, 1)
+        return fedadam(model, state, release.mean, rates, momentum=0.6, floor=0.05)
+
+    @cached_property
+    def _emphasis(self) -> Floats:
+        """Each weight's scale in an update. A larger LSTM gets less, as every weight brings its own noise."""
+        network = min(32 / (self.settings.hidden * self.settings.layers), 2)
+        rows = np.array([[1], [0.5], [0.5]])
+        scales = {"skip": rows, "head": rows * network}
+        return flatten({name: np.full(shape, scales.get(name, network), "f4") for name, shape in self.shapes.items()})
 
     def validate(self, model: Model) -> None:
         super().validate(model)
@@ -124,18 +138,18 @@ class Goal(Task):
         features = np.ascontiguousarray(hours.features.transpose(2, 0, 1), model["skip"].dtype)
         memory, lstm_backward = lstm.run(model, features, self.settings.layers)
         outputs = (model["skip"] @ features + model["head"] @ memory).transpose(1, 2, 0)
-        shift, bounded = outputs[0], np.tanh(outputs[1:] / 2)
+        shift, gains = outputs[0], np.tanh(outputs[1:] / 2)
         missing = goals - hours.so_far
         needed = np.sqrt(np.maximum(missing, 0))
         # Two views of the margin, both falling as the goal rises; their mix sets how the tails lean.
-        plain = (hours.usual - needed) / hours.spread
-        ratio = np.log((np.maximum(hours.usual, 0) + 5) / (needed + 5)) * (np.maximum(hours.usual, 0) + 5) / hours.spread
-        margins = np.stack([plain, ratio], axis=1) * (0.9 * np.exp(2 * bounded))
+        plain = hours.expected - needed
+        relative = (hours.expected + 5) * np.log((hours.expected + 5) / (needed + 5))
+        margins = np.stack([plain, relative], axis=1) * (SLOPE * np.exp(2 * gains) / hours.spread)
         logits = shift + margins.sum(axis=1)
 
         def backward(by_logits: Floats) -> Model:
             by_logits = (by_logits * (missing > 0)).astype(features.dtype)
-            by_gains = (by_logits[:, None] * margins).sum(axis=0) * (1 - bounded**2)
+            by_gains = (by_logits[:, None] * margins).sum(axis=0) * (1 - gains**2)
             by_outputs = np.concatenate([by_logits.sum(axis=0)[None], by_gains]).transpose(2, 0, 1)
             return {
                 "skip": np.tensordot(by_outputs, features, ([0, 2], [0, 2])),

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pripro_common.arrays import Floats
+from pripro_common.arrays import Floats, Integers
 from pripro_common.person import HOURS, Days, Person, Profile
 
 MIN_DAY_STEPS = 500
 """A day with fewer was probably not recorded, so it is neither history nor scored."""
-HISTORY_DAYS = 28
+HISTORY_DAYS = 56
+BASELINE_DAYS = 28
 SCORED_HOURS = (np.arange(HOURS) >= 8) & (np.arange(HOURS) <= 21)
 TYPICAL_DAY = np.array([20.0] * 6 + [100, 300] + [500] * 12 + [400, 300, 200, 100])
 """Hourly steps assumed of someone with no history."""
@@ -27,7 +28,7 @@ class Hours(NamedTuple):
     features: Floats
     """(FEATURES, days, 24)."""
     so_far: Floats
-    usual: Floats
+    expected: Floats
     """The expected square root of the steps still to come."""
     spread: Floats
     """Its standard deviation."""
@@ -37,61 +38,65 @@ class Hours(NamedTuple):
 
 
 def totals(days: Days) -> Floats:
-    return _counted(days).sum(axis=1)
+    """Each day's recorded steps."""
+    return np.asarray(_counted(days).sum(axis=1))
 
 
 def describe(person: Person) -> Hours:
     steps = _counted(person.days)
     recorded = totals(person.days) >= MIN_DAY_STEPS
     weekend = person.days.weekdays >= 5
-    own, typical = _roots(steps), _roots(TYPICAL_DAY[None])
+    own, typical = _measures(steps), _measures(TYPICAL_DAY[None])
+    to_come = own[0]  # It looks ahead, so it may only be read through `_earlier`.
 
     # The typical day counts as one day of history, so the person's own days take over as they arrive.
     count, sums = _earlier(own, recorded)
     doubt = 1 / (count + 1)
     means = (sums + typical) * doubt
-    usual = means[0]
-    scatter = _earlier(own[0] ** 2, recorded)[1] - sums[0] ** 2 / np.maximum(count, 1)
-    variance = (scatter + 5 * (10 + usual / 10) ** 2) / (np.maximum(count - 1, 0) + 5)
-    spread = np.sqrt(variance * (1 + doubt))
+    usual, usual_so_far, usual_last = means[:3]
+    typical_variance = (10 + usual / 10) ** 2
+    scatter = _earlier(to_come**2, recorded)[1] - sums[0] ** 2 / np.maximum(count, 1)
+    variance = (scatter + 5 * typical_variance) / (np.maximum(count - 1, 0) + 5)
 
-    # Days of today's kind, working or weekend, pull the expectation their way.
-    alike = np.zeros_like(usual)
-    for kind in weekend, ~weekend:
-        alike_count, alike_sum = _earlier(own[0], recorded & kind)
-        alike[kind] = ((alike_sum - alike_count * usual) / (alike_count + 3))[kind]
-    recent_count, recent_sum = _earlier(own[0], recorded, 3)
-    lately = (recent_sum - recent_count * usual) / (recent_count + 3)
-
+    # How today differs from the person's habit. An unknown hour is taken to have been as usual.
     known = ~np.isnan(_before(person.days.steps))
-    pace, last, last_three = (own - means)[1:]
+    last, last_three, idle = (own - means)[2:] * known
+    pace = np.sqrt((np.where(known, own[2], usual_last) ** 2).cumsum(axis=1)) - usual_so_far
+
+    def pull(chosen: NDArray[np.bool_], limit: int) -> Floats:
+        """How the last chosen days differ from the usual, shrunk while they are few."""
+        days, total = _earlier(to_come, chosen, limit)
+        return np.asarray((total - days * usual) / (days + 3))
+
+    alike = np.where(weekend[:, None], pull(recorded & weekend, 16), pull(recorded & ~weekend, 40))
+    expected = np.maximum(usual + 0.75 * alike + 0.3 * pull(recorded, 3) + 0.2 * last, 0)
+
+    # What is true of people in general fades as history grows, so a model also serves people unlike its cohort.
+    cold, fade = 2 * doubt, np.minimum(6 / (count + 3), 1)
     clock = (np.arange(HOURS) - 14) / 5
-    idle = known & (own[2] == 0)
-    cold = 2 * doubt
     columns = (
-        1,
-        clock,
-        (np.minimum(clock**2, 4) - 1) * 0.7,
-        cold - 0.7,
-        (weekend[:, None] - 0.3) * 2,
+        fade,
+        fade * clock,
+        fade * (np.minimum(clock**2, 4) - 1) * 0.7,
+        fade * (cold - 0.7) * 1.5,
+        fade * (weekend[:, None] - 0.3) * 2,
+        fade * np.sqrt(cold) * (usual - typical[0]) / 10,
+        fade * np.sqrt(cold) * (usual_so_far - typical[1]) / 10,
+        fade * (cold - 0.7) * pace / 15,
         pace / 15,
-        pace / 15 * (cold - 0.7),
         pace / 15 * clock,
-        known * (last - last_three / 2) / 5,
+        (last - last_three / 2) / 5,
         known * (last_three - pace / 2) / 8,
-        (idle - 0.1) * 2,
-        idle * clock * 2,
-        (usual - typical[0]) / 10 * np.sqrt(cold),
-        (means[1] - typical[1]) / 10 * np.sqrt(cold),
-        np.log(variance / (10 + usual / 10) ** 2) * 2 * cold,
-        *(trait * cold for trait in _traits(person.profile)),
+        idle * 3,
+        idle * 3 * clock,
+        cold * np.log(variance / typical_variance) * 2,
+        *(cold * trait for trait in _traits(person.profile)),
     )
     features = np.empty((FEATURES, *steps.shape), np.float32)
     for feature, column in zip(features, columns, strict=True):
         feature[:] = column
-    usual = usual + alike + lately / 2
-    rest = (array.astype(np.float32) for array in (_so_far(steps), usual, spread))
-    return Hours(features.clip(-4, 4), *rest)
+    rest = _so_far(steps), expected, np.sqrt(variance * (1 + doubt))
+    return Hours(features.clip(-4, 4), *(array.astype(np.float32) for array in rest))
 
 
 def questions(days: Days, goal: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -108,11 +113,11 @@ def own_history(days: Days, goal: int) -> Floats:
     """The baseline, (days, 24): how often the last 28 recorded days covered the steps still missing."""
     so_far, total = _so_far(_counted(days)), totals(days)
     recorded = total >= MIN_DAY_STEPS
-    earlier = np.cumsum(recorded) - recorded
+    earlier = _count_before(recorded)
     missing = goal - so_far
-    rests = np.vstack([np.full((HISTORY_DAYS, HOURS), -np.inf), (total[:, None] - so_far)[recorded]])
-    covered = sum(rests[earlier + lag] >= missing for lag in range(HISTORY_DAYS))
-    return np.where(missing > 0, (covered + 0.5) / (np.minimum(earlier, HISTORY_DAYS)[:, None] + 1), 1.0)
+    rests = np.vstack([np.full((BASELINE_DAYS, HOURS), -np.inf), (total[:, None] - so_far)[recorded]])
+    covered = sum(rests[earlier + lag] >= missing for lag in range(BASELINE_DAYS))
+    return np.where(missing > 0, (covered + 0.5) / (np.minimum(earlier, BASELINE_DAYS)[:, None] + 1), 1.0)
 
 
 def _counted(days: Days) -> Floats:
@@ -130,18 +135,23 @@ def _so_far(steps: Floats) -> Floats:
     return _before(steps.cumsum(axis=1))
 
 
-def _roots(steps: Floats) -> Floats:
-    """Square roots of the steps still to come, so far, in the last hour, and in the last three."""
+def _measures(steps: Floats) -> Floats:
+    """Roots of the steps still to come, so far, in the last hour and in the last three; and 1 after an idle hour."""
     last = _before(steps)
+    last_three = last + _before(steps, 2) + _before(steps, 3)
     to_come = steps[:, ::-1].cumsum(axis=1)[:, ::-1]
-    return np.sqrt(np.stack([to_come, _so_far(steps), last, last + _before(steps, 2) + _before(steps, 3)]))
+    return np.stack([to_come, _so_far(steps), last, last_three, last == 0]) ** 0.5
+
+
+def _count_before(chosen: NDArray[np.bool_]) -> Integers:
+    return np.cumsum(chosen, dtype=np.int64) - chosen
 
 
 def _earlier(values: Floats, chosen: NDArray[np.bool_], limit: int = HISTORY_DAYS) -> tuple[Floats, Floats]:
     """For each day, the count (days, 1) and the sum of `values` (..., days, 24) over the last chosen days before it."""
     running = np.zeros((*values.shape[:-2], chosen.sum() + 1, HOURS))
     np.cumsum(values[..., chosen, :], axis=-2, out=running[..., 1:, :])
-    end = np.cumsum(chosen) - chosen
+    end = _count_before(chosen)
     start = np.maximum(end - limit, 0)
     return (end - start).astype(np.float64)[:, None], running[..., end, :] - running[..., start, :]
 
