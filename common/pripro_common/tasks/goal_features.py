@@ -140,7 +140,7 @@ def _measures(steps: Floats) -> Floats:
     last = _before(steps)
     last_three = last + _before(steps, 2) + _before(steps, 3)
     to_come = steps[:, ::-1].cumsum(axis=1)[:, ::-1]
-    return np.stack([to_come, _so_far(steps), last, last_three, last == 0]) ** 0.5
+    return np.asarray(np.sqrt([to_come, _so_far(steps), last, last_three, last == 0]))
 
 
 def _count_before(chosen: NDArray[np.bool_]) -> Integers:
