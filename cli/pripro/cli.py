@@ -41,9 +41,9 @@ def _parser() -> ArgumentParser:
     study = _command(commands, "study", "Write a study file, or explain one.")
     actions = study.add_subparsers(dest="action", required=True, metavar="ACTION")
     new = _command(actions, "new", "Write a study with every setting explained.")
-    new.add_argument("file", type=Path, nargs="?", help="where to write it (default: standard output)")
+    new.add_argument("file", type=Path, nargs="?", default=None, help="where to write it (default: standard output)")
     describe = _command(actions, "describe", "Say in plain words what a study releases, and what that costs.")
-    describe.add_argument("file", type=Path, nargs="?", help="a study file (default: the default study)")
+    describe.add_argument("file", type=Path, nargs="?", default=None, help="a study file (default: the default study)")
     for action in (new, describe):
         action.add_argument("--clients", type=int, metavar="N", help="how many people you expect")
         _study_options(action)

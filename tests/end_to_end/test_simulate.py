@@ -96,6 +96,8 @@ def test_study_new_writes_a_file_that_describe_explains_and_never_overwrites(tmp
     assert "50 people" in words
     assert "ε = 2.00" in words
     assert main(["study", "new", path]) == 2
+    assert main(["study", "new"]) == 0
+    assert "epsilon = 4.0" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -45,8 +45,7 @@ def test_clipping_bounds_any_finite_vector_and_keeps_its_direction(vector):
 def test_the_masked_sum_is_the_plain_sum(no_noise, vectors):
     world = World(vectors)
     world.close(world.uploads())
-    # The two ways of scaling may round a value that lies on a whole step differently.
-    np.testing.assert_allclose(world.total(), plain_sum(vectors), atol=len(vectors) * (np.abs(vectors).max() > 0.1))
+    assert world.total().tolist() == sum(map(masking.clip, vectors)).tolist()
 
 
 def test_devices_that_vanish_are_left_out_exactly(no_noise):

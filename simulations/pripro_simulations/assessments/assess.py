@@ -47,7 +47,7 @@ def _assess(scenario: Scenario, record: Record, task: Task) -> Assessment:
     if len(curve) > 1:
         people = min(len(scenario.test), CURVE_PEOPLE)
         blocks.append(
-            plots.learning_curve(curve, f"Learning curve: each round's model, on {people:,} of those people.")
+            plots.learning_curve(curve, f"Learning curve: on {people:,} of those people. Round 0 is untrained.")
         )
     return Assessment(task.name, own.figures | {"curve": curve}, blocks, own.headline)
 
@@ -62,6 +62,7 @@ def _by_own_score(record: Record, task: Task, test: list[Person]) -> Assessment:
 
 def _curve(record: Record, task: Task, people: list[Person]) -> list[dict[str, float]]:
     released = [(each.round.number, each.model) for each in record.of(task.name) if each.model is not None]
+    released.insert(0, (0, task.publishable(task.first_model(record.models, np.random.default_rng(0)))))
     curve = []
     for index in np.unique(np.linspace(0, len(released) - 1, CURVE_POINTS).round().astype(int)):
         number, model = released[index]

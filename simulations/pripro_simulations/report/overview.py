@@ -51,15 +51,15 @@ def _privacy(scenario: Scenario, record: Record) -> Section:
 def _views(record: Record) -> Section:
     views, released = record.views, sum(outcome.model is not None for outcome in record.outcomes)
     rows = [
-        ("A device", f"its own data, and {released} published models", "anyone else's data"),
+        ("Device", f"its own data, and {released} published models", "anyone else's data"),
         (
-            "The RSP",
+            "RSP",
             f"{views.uploads:,} masked uploads from {len(views.pseudonyms):,} pseudonyms, their sealed seeds, "
             f"and {released} noisy totals",
             "an unmasked upload, a seed, or whose a pseudonym is",
         ),
         (
-            "The PPA",
+            "PPA",
             f"{views.enrolled:,} invitations with their blinded requests, and the mask seeds of each pseudonym",
             "a masked upload, or whose a pseudonym is",
         ),
