@@ -1,13 +1,17 @@
 """A study: the one file that the simulator, the servers and the devices all work from."""
 
 import hashlib
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 MAX_COHORT = 100_000
 """More uploads than this could overflow a sum modulo 2^32."""
+MAX_ACTIVITIES = 200
+MAX_CONTEXTS = 12
+
+Name = Annotated[str, Meta(pattern=r"\S", max_length=200)]
 
 
 class Study(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -22,6 +26,19 @@ class Study(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     minimum_cohort: Annotated[
         int, Meta(ge=2, le=MAX_COHORT, description="A round with fewer uploads releases nothing.")
     ] = 10
+    activities: Annotated[
+        list[Name],
+        Meta(
+            max_length=MAX_ACTIVITIES,
+            description="What the study ranks. If empty, a simulation takes these and the contexts from its people.",
+        ),
+    ] = []
+    office_hours: Annotated[bool, Meta(description="Whether to tell office hours from free time.")] = False
+    places: Annotated[list[Name], Meta(max_length=MAX_CONTEXTS, description="Places to tell apart.")] = []
+    weather: Annotated[list[Name], Meta(max_length=MAX_CONTEXTS, description="Kinds of weather to tell apart.")] = []
+    encryption: Annotated[
+        Literal["ckks", "paillier"], Meta(description='How correlation tables are encrypted: "ckks" or "paillier".')
+    ] = "ckks"
     tasks: dict[str, dict[str, Any]] = {}
 
     def digest(self) -> bytes:

@@ -34,7 +34,7 @@ class Release:
     """The noisy result of one round."""
 
     mean: Floats
-    """The noisy total, divided by `count`. Before noise, its length is at most 1."""
+    """The noisy total, divided by `count`: (size,) for a sum, (taste, size) for a table."""
     count: int
     noise: float
     """The standard deviation of the noise on each number of `mean`."""
@@ -55,6 +55,8 @@ class Task(ABC):
     """A simulation skips the task if nobody has these."""
     after: ClassVar[tuple[str, ...]] = ()
     """Tasks that run first when the study has them. Their final models arrive as `earlier`."""
+    iterative: ClassVar[bool] = True
+    """False if more rounds would only repeat the same release. `--rounds` then leaves the task alone."""
     Settings: ClassVar[type[TaskSettings]] = TaskSettings
 
     def __init__(self, settings: TaskSettings, study: Study) -> None:
@@ -77,6 +79,11 @@ class Task(ABC):
     def size(self) -> int:
         """How many numbers a device sends: by default one for each number of the model."""
         return sum(int(np.prod(shape)) for shape in self.shapes.values())
+
+    @property
+    def taste(self) -> int:
+        """0 if vectors are summed. Otherwise they make a table: the sum of outer(vector[:taste], vector)."""
+        return 0
 
     def prepare(self, person: Person, earlier: Models) -> Any:
         """On the device: whatever `vector` needs that stays the same from round to round."""
