@@ -1,0 +1,118 @@
+"""From the published counts to groups and forests. Nothing else goes in, so every device gets the same ones."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pripro_common.arrays import Floats, Integers, Model
+from pripro_common.tasks.groups_grid import AXES, PROFILE_AXES, corners
+
+MAX_GROUPS = 7
+STAND_INS = 600
+"""scikit-learn's clustering takes no weights, so about this many points stand for the cohort."""
+EXAMPLES = 3000
+TREES = 20
+NOISE_FLOOR = 1.5
+"""Standard deviations of noise taken off every count, which empties nearly all the cells that hold nobody."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    labels: Integers
+    """Each micro-cluster's group. Group 0 is the largest."""
+    shares: Floats
+    """Each group's part of the cohort."""
+    descriptions: list[str]
+    silhouettes: dict[int, float]
+    """By number of groups."""
+    merges: Floats
+    """The tree over the stand-ins, as SciPy's linkage matrix."""
+    stand_ins: Integers
+    """Each stand-in's micro-cluster."""
+    full_forest: Any
+    profile_forest: Any
+
+    def classify(self, place: Floats, *, newcomer: bool) -> int:
+        """What the forest's `predict` gives, without the milliseconds that it spends on each call."""
+        forest = self.profile_forest if newcomer else self.full_forest
+        row = place[None, : forest.n_features_in_]
+        votes = sum(tree.tree_.predict(row) for tree in forest.estimators_)
+        return int(forest.classes_[np.argmax(votes)])
+
+
+def grouping(model: Model) -> Grouping:
+    counts = np.asarray(model["counts"], np.float32)
+    return _fit(counts.tobytes(), counts.shape, float(model["noise"][0]))
+
+
+@lru_cache(maxsize=8)
+def _fit(counts: bytes, shape: tuple[int, ...], noise: float) -> Grouping:
+    from sklearn.metrics import pairwise_distances_argmin, silhouette_score
+
+    # Unlike a Generator's, this stream is the same in every version of NumPy.
+    rng = np.random.RandomState(0)
+    weights = _weights(np.frombuffer(counts, np.float32).astype(np.float64), noise)
+    centres = (corners(shape) + 0.5) / shape
+    # A grid is full of equal distances. The nudge settles them, where rounding might differ between devices.
+    points = centres * [axis.weight for axis in AXES.values()] + rng.uniform(0, 1e-3, centres.shape)
+    stand_ins = np.repeat(np.arange(len(weights)), np.ceil(weights * STAND_INS).astype(int))
+    merges, cuts = _cluster(points[stand_ins], min(MAX_GROUPS, np.count_nonzero(weights)))
+    silhouettes = {count: round(float(silhouette_score(points[stand_ins], cut)), 6) for count, cut in cuts.items()}
+    best = cuts[max(silhouettes, key=silhouettes.__getitem__)]
+    labels = best[pairwise_distances_argmin(points, points[stand_ins])]
+    labels = np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))[labels]
+
+    def forest(chances: Floats, axes: int) -> Any:
+        cells = rng.choice(len(chances), EXAMPLES, p=chances)
+        places = centres[cells] + rng.uniform(-0.5, 0.5, (EXAMPLES, len(shape))) / shape
+        return _forest(places[:, :axes], labels[cells])
+
+    return Grouping(
+        labels,
+        np.bincount(labels, weights).astype(np.float64),
+        [_describe(centres, weights, labels == group) for group in range(labels.max() + 1)],
+        silhouettes,
+        merges,
+        stand_ins,
+        # The full forest must also place people from cells that look empty.
+        full_forest=forest((weights + 1 / len(weights)) / 2, len(AXES)),
+        profile_forest=forest(weights, PROFILE_AXES),
+    )
+
+
+def _weights(counts: Floats, noise: float) -> Floats:
+    """Each cell's part of the cohort. With fewer than two cells above the noise, all count alike."""
+    kept = np.maximum(counts - NOISE_FLOOR * noise, 0)
+    if np.count_nonzero(kept) < 2:
+        kept = np.ones_like(kept)
+    return np.asarray(kept / kept.sum())
+
+
+def _cluster(points: Floats, most: int) -> tuple[Floats, dict[int, Integers]]:
+    """Ward's tree, and the labels at 2 to `most` groups."""
+    from sklearn.cluster import AgglomerativeClustering
+
+    fits = {count: AgglomerativeClustering(count, compute_distances=True).fit(points) for count in range(2, most + 1)}
+    sizes = [1] * len(points)
+    for left, right in fits[2].children_:
+        sizes.append(sizes[left] + sizes[right])
+    merges = np.column_stack([fits[2].children_, fits[2].distances_, sizes[len(points) :]])
+    return merges, {count: fit.labels_ for count, fit in fits.items()}
+
+
+def _forest(places: Floats, labels: Integers) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+
+    forest = RandomForestClassifier(TREES, criterion="entropy", max_depth=15, min_samples_leaf=8, random_state=0)
+    return forest.fit(places, labels)
+
+
+def _describe(centres: Floats, weights: Floats, members: Any) -> str:
+    """The axes on which the group stands out from the cohort."""
+    gaps = np.average(centres[members], axis=0, weights=weights[members]) - weights @ centres
+    words = [
+        axis.high if gap > 0 else axis.low for axis, gap in zip(AXES.values(), gaps, strict=True) if abs(gap) > 0.1
+    ]
+    return ", ".join(words) or "near the cohort's average"
