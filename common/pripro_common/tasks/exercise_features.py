@@ -1,0 +1,72 @@
+"""What the RBM reads of a person. The constants are round, public guesses that centre and scale each feature."""
+
+import math
+from typing import NamedTuple
+
+from pripro_common.arrays import Floats
+from pripro_common.person import Person, Profile
+from pripro_common.tasks.groups import MAX_GROUPS
+
+TRAITS = 8
+"""The first of the conditions, which also reach the activities directly. The very first is always 1."""
+CONDITIONS = TRAITS + 7 + MAX_GROUPS
+TYPICAL_BMR = {"female": 1400, "male": 1750}
+
+
+class Inputs(NamedTuple):
+    """A row for each history."""
+
+    known: Floats
+    """(rows, activities): 1 for those that the person does."""
+    conditions: Floats
+    """(rows, CONDITIONS)."""
+    scores: Floats
+    """(rows, 2, activities): similarity and preference from the cube, or zeros."""
+
+
+def basal_rate(profile: Profile) -> float | None:
+    """BMR in kcal a day, by the Mifflin-St Jeor equation."""
+    if profile.weight_kg is None or profile.height_cm is None or profile.age is None:
+        return None
+    offset = {"female": -161, "male": 5}.get(profile.gender or "", -78)
+    return 10 * profile.weight_kg + 6.25 * profile.height_cm - 5 * profile.age + offset
+
+
+def calorie_need(person: Person) -> float | None:
+    """BMR times the usual activity factor, from 1.2 with no sessions to 1.725 with sixty."""
+    rate = basal_rate(person.profile)
+    sessions = sum(row.count for row in person.activities)
+    return None if rate is None else rate * (1.2 + 0.525 * min(sessions / 60, 1))
+
+
+def conditions(person: Person, done: int, group: int | None) -> list[float]:
+    """For someone who does `done` of the study's activities. Unknown is 0, which stands for the average."""
+    profile = person.profile
+    gender = {"female": -1, "male": 1}.get(profile.gender or "", 0)
+    years = None if profile.age is None else math.log(max(profile.age, 1))
+    age = 1.4 * _around(years, math.log(30), 0.7)
+    bend = 0 if years is None else 1.8 * (age**2 - 0.85)
+    youth = 0 if years is None else 2 * (_around(profile.age, 19, -3) + 0.8 * age + 0.25) - 0.3 * bend
+    typical = TYPICAL_BMR.get(profile.gender or "", 1575)
+    return [
+        1,
+        age,
+        gender,
+        age * gender,
+        bend,
+        youth,
+        1.3 * math.tanh(math.log((done + 0.5) / 3) * 1.2) + 0.2 * age,
+        1.5 * _around(profile.body_mass_index, 25.5 + 2 * age, 7),
+        _around(basal_rate(profile), typical, 300),
+        _around(calorie_need(person), 1.4 * typical, 600),
+        _around(profile.resting_hr, 72, 15),
+        _around(profile.vo2max, 40, 12),
+        profile.smoking == "current",
+        any((profile.asthma, profile.copd, profile.diabetes, profile.hypertension, profile.heart_disease)),
+        any((profile.stroke, profile.arthritis, profile.walking_aid, profile.pregnant)),
+        *(group == each for each in range(MAX_GROUPS)),
+    ]
+
+
+def _around(value: float | None, middle: float, spread: float) -> float:
+    return 0 if value is None else math.tanh((value - middle) / spread)
