@@ -1,0 +1,1 @@
+"""What the two servers compute under encryption. Devices may not import it."""
