@@ -22,4 +22,4 @@ def shared():
 @pytest.fixture
 def no_noise(monkeypatch):
     """So that a sum can be held to an exact oracle. The product has no such switch."""
-    monkeypatch.setattr("pripro_common.crypto.masking.gaussian", lambda count, _: np.zeros(count))
+    monkeypatch.setattr("pripro_common.crypto.noise.gaussian", lambda count, _: np.zeros(count))

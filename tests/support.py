@@ -38,7 +38,20 @@ class Second(Echo):
     after = ("echo",)
 
 
-REGISTRY = {"echo": Echo, "second": Second}
+class Products(Echo):
+    """Like Echo, but as a table whose rows are the first two numbers."""
+
+    name, taste, iterative = "products", 2, False
+
+    @property
+    def size(self):
+        return self.settings.length
+
+    def first_model(self, earlier, rng):
+        return {"mean": np.zeros((self.taste, self.size))}
+
+
+REGISTRY = {"echo": Echo, "second": Second, "products": Products}
 
 
 def holding(vector):
@@ -46,8 +59,8 @@ def holding(vector):
     return Person(days=Days.of_steps(np.arange(len(padded)).astype("datetime64[D]"), padded))
 
 
-def echo_plan(length=8, rounds=3, minimum_cohort=3, **study):
-    tasks = {"echo": {"length": length, "rounds": rounds}}
+def echo_plan(length=8, rounds=3, minimum_cohort=3, task="echo", **study):
+    tasks = {task: {"length": length, "rounds": rounds}}
     return Plan(Study(minimum_cohort=minimum_cohort, tasks=tasks, **study), REGISTRY)
 
 

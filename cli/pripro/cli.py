@@ -32,7 +32,7 @@ def _parser() -> ArgumentParser:
     _simulation_options(_command(commands, "simulate", "Run a private federation of simulated phones."))
 
     evaluate = _command(commands, "evaluate", "Write a model's answers for a population as CSV.")
-    evaluate.add_argument("what", choices=["goal"])
+    evaluate.add_argument("what", choices=["goal", "ranking"])
     evaluate.add_argument("--model", type=Path, required=True, metavar="DIR", help="a run's model folder")
     evaluate.add_argument("--data", type=Path, required=True, metavar="POP", help="a population folder")
     evaluate.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")
@@ -67,6 +67,7 @@ def _simulation_options(command: ArgumentParser) -> None:
     add("--seed", type=int, metavar="S", help="repeat a run exactly, its noise included")
     add("--availability", type=float, metavar="F", help="the chance that a phone completes a round (default: 1)")
     add("--engine", choices=["local", "ray"], help="what runs the phones (default: local)")
+    add("--he", choices=["ckks", "paillier"], help="the correlation table's encryption (default: ckks)")
     add("--out", type=Path, metavar="DIR", help="for report.html, metrics.json and model/ (default: run)")
 
 

@@ -71,7 +71,7 @@ class Device:
     def upload(self, round: Round, integers: Integers) -> bytes:
         seed, credential = os.urandom(SEED_BYTES), self.identity.credential
         sealed = sealing.seal(seed, self.invitation.ppa_sealing_key, credential.pseudonym, round)
-        upload = Upload(round, credential, masking.hide(integers, seed).tobytes(), sealed)
+        upload = Upload(round, credential, masking.hide(integers, seed, round).tobytes(), sealed)
         return encode(signing.sign(upload, self.identity.signing_key))
 
 

@@ -17,7 +17,7 @@ from pripro_common.messages import Round
 
 def cost(round: Round) -> float:
     """The μ² of taking part, counting one server's noise alone: the other server knows its own."""
-    return (CLIP / round.noise_scale) ** 2
+    return (CLIP / round.noise_scale) ** 2 + _surcharge(round.taste)
 
 
 @cache
@@ -29,9 +29,18 @@ def allowance(epsilon: float, delta: float) -> float:
     return float(mu**2 * (1 - 1e-9))  # Rounding errors must fall on the safe side.
 
 
-def noise_scale(cost: float) -> int:
-    """The least noise with which one release costs no more than `cost`."""
-    return math.ceil(CLIP / math.sqrt(cost))
+def noise_scale(cost: float, taste: int) -> float:
+    """The least noise with which one release costs no more than `cost`; infinite if there is none."""
+    left = cost - _surcharge(taste)
+    return CLIP / math.sqrt(left) if left > 0 else math.inf
+
+
+def _surcharge(taste: int) -> float:
+    """A table shows each server a little more, as one more Gaussian release.
+
+    The RSP sees through masks with noise multiplier 9,000, and the PPA through lanes with 4,000.
+    """
+    return 4000.0**-2 if taste else 0.0
 
 
 def epsilon(total_cost: float, delta: float) -> float:

@@ -71,8 +71,10 @@ class Round(Struct, frozen=True, array_like=True):
     task: str
     number: int
     length: int
+    taste: int
+    """How many numbers at the start of a vector make the rows of a table, or 0 for a sum."""
     noise_scale: int
-    """The standard deviation of one server's noise, in the integer steps of an upload."""
+    """The standard deviation of one server's noise, where CLIP is the most that one person can move the result."""
 
 
 class Announcement(Struct, frozen=True):
@@ -100,3 +102,12 @@ class Agency(Protocol):
 
     def release_sum(self, round: Round, cohort: list[bytes]) -> bytes:
         """The cohort's masks and the PPA's dose of noise, added up modulo 2^32."""
+
+    def open_table(self, round: Round, weights: dict[bytes, int]) -> bytes:
+        """For a table instead of a sum: given the cohort's weights, the public key made for this release."""
+
+    def table_masks(self, round: Round, batch: int) -> list[bytes]:
+        """One batch of the cohort's masks, encrypted under that key."""
+
+    def release_table(self, round: Round, blinded: list[bytes]) -> bytes:
+        """Given the encrypted table with the RSP's dose in it, the table with both doses, as 64-bit integers."""

@@ -1,10 +1,12 @@
 """A study, worked out: its tasks in order, and the terms of every round."""
 
 import graphlib
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pripro_common import accounting
+from pripro_common.activities import Vocabulary
 from pripro_common.crypto.masking import CLIP
 from pripro_common.errors import InputError, PeerError
 from pripro_common.messages import Round
@@ -33,6 +35,7 @@ class Plan:
         if study.participants < study.minimum_cohort:
             cause = f"{study.participants} people are too few for the minimum cohort of {study.minimum_cohort}"
             raise SettingError(("participants",), cause)
+        Vocabulary(study)  # It refuses a name that is listed twice.
         self.study = study
         self.digest = study.digest()
         tasks = _in_order({name: build_task(name, study, registry) for name in study.tasks})
@@ -52,7 +55,7 @@ class Plan:
         return stage
 
     def _round(self, stage: Stage, season: int, number: int) -> Round:
-        return Round(self.digest, season, stage.task.name, number, stage.task.size, stage.noise_scale)
+        return Round(self.digest, season, stage.task.name, number, stage.task.size, stage.task.taste, stage.noise_scale)
 
 
 def build_task(name: str, study: Study, registry: Registry) -> Task:
@@ -61,6 +64,9 @@ def build_task(name: str, study: Study, registry: Registry) -> Task:
     task = registry[name](checked(study.tasks[name], registry[name].Settings, ("tasks", name)), study)
     if not 1 <= task.size <= MAX_LENGTH:
         raise SettingError(("tasks", name), f"it would send {task.size:,} numbers; the limit is {MAX_LENGTH:,}")
+    if not 0 <= task.taste <= task.size or task.taste * task.size > MAX_LENGTH:
+        cause = f"a table of {task.taste:,} × {task.size:,} is not possible; the limit is {MAX_LENGTH:,} cells"
+        raise SettingError(("tasks", name), cause)
     return task
 
 
@@ -77,7 +83,8 @@ def _in_order(tasks: dict[str, Task]) -> list[Task]:
 
 def _stage(task: Task, share: float) -> Stage:
     rounds = task.settings.rounds or task.default_rounds()
-    scale = accounting.noise_scale(share * accounting.allowance(task.study.epsilon, task.study.delta) / rounds)
+    allowance = share * accounting.allowance(task.study.epsilon, task.study.delta)
+    scale = accounting.noise_scale(allowance / rounds, task.taste)
     if scale > MAX_NOISE_SCALE:
         raise SettingError(("epsilon",), f"it leaves too little for {rounds} rounds of {task.name}")
-    return Stage(task, share, rounds, scale)
+    return Stage(task, share, rounds, math.ceil(scale))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pripro_common.arrays import Words
-from pripro_common.crypto import blind_rsa, sealing, signing
+from pripro_common.crypto import blind_rsa, masking, sealing, signing
 from pripro_common.errors import PeerError
 from pripro_common.messages import Credential, Round, SeasonKey, Signed, Upload, decode
 from pripro_common.study import MAX_COHORT
@@ -59,6 +59,9 @@ class Inbox:
             raise PeerError("the upload is for another round")
         if len(upload.masked) != 4 * self.round.length or len(upload.sealed_seed) != sealing.SEALED_BYTES:
             raise PeerError("the upload has the wrong size")
+        masked = np.frombuffer(upload.masked, "<u4")
+        if self.round.taste and np.abs(masking.signed(masked)).max() > masking.MAX_TABLE_SHARE:
+            raise PeerError("a masked value is out of range")
         self._credentials.check(upload.credential)
         signing.verify(signed, Upload, upload.credential.pseudonym)
         if upload.credential.pseudonym in self.masked:

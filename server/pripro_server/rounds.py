@@ -1,20 +1,19 @@
 """The RSP's half of a round: announce, collect, combine with the PPA, publish."""
 
-import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from pripro_common.arrays import Floats, Model
-from pripro_common.crypto import masking
+from pripro_common.arrays import Model, Words
+from pripro_common.crypto import noise
 from pripro_common.crypto.randomness import RandomBytes
-from pripro_common.errors import PeerError
 from pripro_common.messages import Agency, Announcement, Round, SeasonKey, encode
 from pripro_common.model_folder import model_bytes
 from pripro_common.plan import Plan
 from pripro_common.tasks.contract import Release
+from pripro_server import combining
 from pripro_server.inbox import Credentials, Inbox
 
 
@@ -64,19 +63,19 @@ class Rsp:
         count = len(inbox.masked)
         if count < self.plan.study.minimum_cohort:
             return Outcome(round, count, dict(inbox.dropped), None)
-        noise = math.sqrt(2) * round.noise_scale / masking.CLIP
-        release = Release(self._noisy_sum(inbox) / count, count, noise / count, round.number, stage.rounds)
+        release = self._release(round, inbox.masked, dict.fromkeys(inbox.masked, noise.FULL_WEIGHT))
         model, state = stage.task.next_model(*self._training[round.task], release)
         self.published[round.task] = model = stage.task.publishable(model)
         self._training[round.task] = model, state
         return Outcome(round, count, dict(inbox.dropped), model)
 
-    def _noisy_sum(self, inbox: Inbox) -> Floats:
-        round = inbox.round
-        answer = self._ppa.release_sum(round, list(inbox.masked))
-        if len(answer) != 4 * round.length:
-            raise PeerError("the PPA's answer has the wrong size")
-        total = np.frombuffer(answer, "<u4") + masking.dose(round.length, round.noise_scale, self._random_bytes)
-        for masked in inbox.masked.values():
-            total += masked
-        return np.asarray(total.view(np.int32) / masking.CLIP)
+    def _release(self, round: Round, masked: dict[bytes, Words], weights: dict[bytes, int]) -> Release:
+        dose = noise.dose(round, self._random_bytes)
+        if round.taste:
+            total = combining.noisy_table(round, masked, weights, dose, self._ppa, self.plan.study.encryption)
+        else:
+            total = combining.noisy_sum(round, masked, dose, self._ppa)
+        count, rounds = len(weights), self.plan.stages[round.task].rounds
+        return Release(
+            total / noise.unit(round) / count, count, noise.relative_noise(round) / count, round.number, rounds
+        )

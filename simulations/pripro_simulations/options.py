@@ -26,6 +26,7 @@ class Options:
     seed: int | None = None
     availability: float = 1.0
     engine: str = "local"
+    he: str | None = None
     plugins: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:

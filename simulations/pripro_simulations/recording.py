@@ -16,7 +16,14 @@ DEVICES = "Devices: train, mask, seal and sign"
 DOWNLOADS = "RSP: announce the model"
 UPLOADS = "RSP: verify uploads"
 COMBINING = "RSP: combine, add noise and update"
-PPA_STAGES = {"open_seeds": "PPA: open seeds", "release_sum": "PPA: add masks and noise"}
+_TABLE = "PPA: encrypt masks, open the table and add noise"
+PPA_STAGES = {
+    "open_seeds": "PPA: open seeds",
+    "release_sum": "PPA: add masks and noise",
+    "open_table": _TABLE,
+    "table_masks": _TABLE,
+    "release_table": _TABLE,
+}
 
 
 @dataclass

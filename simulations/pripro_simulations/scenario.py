@@ -17,7 +17,7 @@ from pripro_simulations.plugins import Plugin, blamed_on, tasks_with
 from pripro_simulations.populations.folder import load_population
 from pripro_simulations.populations.population import Population
 from pripro_simulations.populations.synthetic import synthetic_population
-from pripro_simulations.studies import study_for
+from pripro_simulations.studies import study_for, with_vocabulary
 
 SYNTHETIC_TEST_PEOPLE = 300
 
@@ -44,6 +44,9 @@ def build_scenario(options: Options) -> Scenario:
     study = study_for(options, registry, options.clients)  # A broken study is refused before any data is read.
     phones, left_out = _phones(options, study)
     study, notes = _runnable(study_for(options, registry, len(phones)), registry, phones)
+    if not study.activities and any("activities" in registry[name].inputs for name in study.tasks):
+        study, note = with_vocabulary(study, phones)
+        notes.append(note)
     plan = Plan(study, registry)
     _rehearse(plan)
     test, origin = _test_people(options, phones, left_out)
@@ -86,7 +89,8 @@ def _rehearse(plan: Plan) -> None:
             task = stage.task
             model = task.publishable(task.first_model({}, rng))
             vector = task.checked_vector(task.prepare(person, {}), model, rng)
-            mean = vector / max(1.0, float(np.linalg.norm(vector)))
+            vector = vector / max(1.0, float(np.linalg.norm(vector)))
+            mean = np.outer(vector[: task.taste], vector) if task.taste else vector
             release = Release(mean, plan.study.participants, 0.01, 1, stage.rounds)
             task.publishable(task.next_model(model, {}, release)[0])
 

@@ -1,17 +1,22 @@
 """The study that a set of options asks for."""
 
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
+from pripro_common.activities import Context, canonical
 from pripro_common.errors import InputError
 from pripro_common.plan import Plan
 from pripro_common.settings import checked
-from pripro_common.study import Study
+from pripro_common.study import MAX_ACTIVITIES, MAX_CONTEXTS, Study
 from pripro_common.study_file import read_study
 from pripro_common.tasks.registry import Registry
 from pripro_simulations.options import Options
 from pripro_simulations.plugins import blamed_on
+from pripro_simulations.populations.population import Population
 
 
 def study_for(options: Options, registry: Registry, people: int | None) -> Study:
@@ -21,10 +26,13 @@ def study_for(options: Options, registry: Registry, people: int | None) -> Study
         study = read_study(options.study, registry, tasks=every_task) if options.study else Study(tasks=every_task)
         tasks = {name: study.tasks.get(name, {}) for name in options.tasks or study.tasks}
         if options.rounds:
-            tasks = {name: settings | {"rounds": options.rounds} for name, settings in tasks.items()}
+            repeating = [name for name in tasks if name in registry and registry[name].iterative] or list(tasks)
+            tasks |= {name: tasks[name] | {"rounds": options.rounds} for name in repeating}
         changes: dict[str, Any] = {"tasks": tasks}
         if options.epsilon is not None:
             changes["epsilon"] = options.epsilon
+        if options.he:
+            changes["encryption"] = options.he
         if people is not None:
             if people < study.minimum_cohort:
                 source = f"{options.data} gives" if options.data else "there would be"
@@ -33,3 +41,27 @@ def study_for(options: Options, registry: Registry, people: int | None) -> Study
         study = checked(msgspec.structs.asdict(study) | changes, Study)
         Plan(study, registry)
     return study
+
+
+def with_vocabulary(study: Study, phones: Population) -> tuple[Study, str]:
+    """The study with the activities and contexts that the people name, and a line that says so."""
+    rows = [row for person in phones.people.values() for row in person.activities]
+    activities = _commonest((row.name for row in rows), MAX_ACTIVITIES)
+    places = study.places or _commonest((row.place for row in rows), MAX_CONTEXTS)
+    weather = study.weather or _commonest((row.weather for row in rows), MAX_CONTEXTS)
+    office_hours = study.office_hours or any(Context.of(row).office_hours for row in rows)
+    note = (
+        f"The study lists no activities, so {len(activities)} names from {phones.source} are used, with "
+        "their contexts. That list is treated as public: ε does not cover it."
+    )
+    found = {"activities": activities, "places": places, "weather": weather, "office_hours": office_hours}
+    return checked(msgspec.structs.asdict(study) | found, Study), note
+
+
+def _commonest(names: Iterable[str | None], most: int) -> list[str]:
+    """One spelling of each, in alphabetical order, so that the list does not show how common each is."""
+    spellings: defaultdict[str, list[str]] = defaultdict(list)
+    for name in sorted(filter(None, names)):
+        spellings[canonical(name)].append(name)
+    kept = sorted(spellings, key=lambda name: -len(spellings[name]))[:most]
+    return [statistics.mode(spellings[name]) for name in sorted(kept)]

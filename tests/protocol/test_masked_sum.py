@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from scipy import stats
 
 from pripro_common.crypto import masking, sealing, signing
+from pripro_common.crypto.noise import dose
 from pripro_common.errors import PeerError
-from pripro_common.messages import Signed, Upload, decode, encode
+from pripro_common.messages import Round, Signed, Upload, decode, encode
 from pripro_common.plan import MAX_NOISE_SCALE
 from pripro_common.study import MAX_COHORT
 from support import World
@@ -184,6 +185,6 @@ def test_the_ppa_releases_a_round_once_and_never_for_a_small_cohort():
 
 
 def test_the_largest_cohort_and_noise_cannot_overflow():
-    largest = masking.dose(1, MAX_NOISE_SCALE, lambda count: b"\xff" * count).view(np.int32)[0]
+    largest = dose(Round(bytes(32), 1, "any", 1, 1, 0, MAX_NOISE_SCALE), lambda count: b"\xff" * count)[0]
     assert largest > 8 * MAX_NOISE_SCALE
     assert MAX_COHORT * masking.CLIP + 2 * int(largest) < 2**31

@@ -30,7 +30,7 @@ def test_a_simulation_cannot_do_without_the_cryptography(no_noise, monkeypatch):
     world.federation.run(world.devices)
     assert (world.total() == exact).all()
 
-    monkeypatch.setattr(masking, "hide", lambda integers, _: integers.astype(np.uint32))
+    monkeypatch.setattr(masking, "hide", lambda integers, *_: integers.astype(np.uint32))
     world = World(VECTORS)
     world.federation.run(world.devices)
     assert not (world.total() == exact).any()

@@ -3,10 +3,13 @@
 import numpy as np
 
 from pripro_common.arrays import Floats, Integers, Words
-from pripro_common.crypto.randomness import RandomBytes, gaussian, stream
+from pripro_common.crypto.randomness import stream
+from pripro_common.messages import Round
 
 CLIP = 2**14
 """The greatest length of an honest upload. A task's length 1 is this many integer steps."""
+MAX_TABLE_SHARE = 2**30
+"""No honest masked value of a table is larger. With its mask, one that is could wrap."""
 
 
 def clip(vector: Floats) -> Integers:
@@ -20,14 +23,18 @@ def clip(vector: Floats) -> Integers:
     return integers
 
 
-def mask(seed: bytes, length: int) -> Words:
-    return np.frombuffer(stream(seed)(4 * length), "<u4")
+def mask(seed: bytes, round: Round) -> Words:
+    if not round.taste:
+        return np.frombuffer(stream(seed)(4 * round.length), "<u4")
+    # A table multiplies true integers, where a uniform mask would wrap. Four signed 28-bit words are near enough a
+    # Gaussian, and the accounting charges for what they let through.
+    words = np.frombuffer(stream(seed)(16 * round.length), "<i4").reshape(4, -1) >> 4
+    return np.asarray(words.sum(axis=0), np.uint32)
 
 
-def hide(integers: Integers, seed: bytes) -> Words:
-    return integers.astype(np.uint32) - mask(seed, len(integers))
+def hide(integers: Integers, seed: bytes, round: Round) -> Words:
+    return integers.astype(np.uint32) - mask(seed, round)
 
 
-def dose(length: int, scale: float, random_bytes: RandomBytes) -> Words:
-    """One server's noise. Rounding is post-processing, so the continuous Gaussian's guarantee holds."""
-    return np.rint(scale * gaussian(length, random_bytes)).astype(np.int64).astype(np.uint32)
+def signed(words: Words) -> Integers:
+    return words.view(np.int32).astype(np.int64)
