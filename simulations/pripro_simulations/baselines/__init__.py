@@ -1,0 +1,1 @@
+"""Research baselines with no privacy. No deployment can reach them."""
