@@ -1,5 +1,6 @@
 """One person's data, in the one shape that every task reads."""
 
+import datetime
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -93,6 +94,7 @@ class Activity(Struct, frozen=True):
     hour: int | None = None
     place: str | None = None
     weather: str | None = None
+    date: datetime.date | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,6 +1,8 @@
 """How good a ranking is: hide one of a person's activities, and see where it comes."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,21 @@ from pripro_common.arrays import Floats
 from pripro_common.person import Person
 
 TOP = 5
+
+
+class Question(NamedTuple):
+    person: Person
+    """Without the hidden activity."""
+    hidden: int
+    context: Context
+    known: NDArray[np.bool_]
+
+
+def questions(people: Iterable[Person], vocabulary: Vocabulary, seed: int = 0) -> list[Question]:
+    """One for each person who does two or more activities. The same people and seed give the same ones."""
+    rng = np.random.default_rng(seed)
+    hidden = (hide_one(person, vocabulary, rng) for person in people)
+    return [Question(*each, known_activities(each[0], vocabulary)) for each in hidden if each]
 
 
 def hide_one(person: Person, vocabulary: Vocabulary, rng: np.random.Generator) -> tuple[Person, int, Context] | None:

@@ -25,14 +25,33 @@ _NOT_A_TIME = "but must be a date and time, such as 2024-03-05T08:00"
 
 
 def timestamps(column: Column) -> NDArray[np.datetime64]:
-    """Each row's time, to the second. The whole column decides whether 03/04 is in March or in April."""
+    """Each row's time, to the second."""
+    parsed = _dates_and_seconds(column)
+    for code, (day, _) in enumerate(parsed):
+        if day is None:
+            raise column.text_error(code, _NOT_A_TIME)
+    # Some programs leave out the time at midnight, but a column with no times at all holds whole days.
+    if parsed and all(seconds is None for _, seconds in parsed):
+        raise column.text_error(0, _NOT_A_TIME)
+    days = np.array([day for day, _ in parsed], "datetime64[D]")
+    times: NDArray[np.datetime64] = days + np.array([seconds or 0 for _, seconds in parsed], "timedelta64[s]")
+    return times[column.codes]
+
+
+def dates(column: Column) -> NDArray[np.object_]:
+    """Each row's date, without any time that follows it; or None."""
+    return column.by_row([day for day, _ in _dates_and_seconds(column, "but must be a date, such as 2024-03-05")])
+
+
+def _dates_and_seconds(column: Column, otherwise: str = _NOT_A_TIME) -> list[tuple[date | None, int | None]]:
+    """For each text. The whole column decides whether 03/04 is in March or in April."""
     dates_of = functools.cache(_dates_by_order)
     orders = set(_ORDERS)
 
     def parse(text: str) -> tuple[dict[str, date], int | None]:
         match = _TIMESTAMP.fullmatch(text)
         if not match or not (dates := dates_of(match["date"])):
-            raise ValueError(_NOT_A_TIME)
+            raise ValueError(otherwise)
         orders.intersection_update(dates)
         if not orders:
             raise ValueError("whose day and month are not in the order of the rows above")
@@ -40,16 +59,9 @@ def timestamps(column: Column) -> NDArray[np.datetime64]:
 
     parsed: list[tuple[dict[str, date], int | None]] = column.parse_texts(parse, ({}, None))
     for code, (dates, _) in enumerate(parsed):
-        if not dates:
-            raise column.text_error(code, _NOT_A_TIME)
-        if len({dates[order] for order in orders}) > 1:
+        if len({dates.get(order) for order in orders}) > 1:
             raise column.text_error(code, "and no row shows which is the day and which the month; write 2024-03-05")
-    # Some programs leave out the time at midnight, but a column with no times at all holds whole days.
-    if parsed and all(seconds is None for _, seconds in parsed):
-        raise column.text_error(0, _NOT_A_TIME)
-    days = np.array([dates[min(orders)] for dates, _ in parsed], "datetime64[D]")
-    times: NDArray[np.datetime64] = days + np.array([seconds or 0 for _, seconds in parsed], "timedelta64[s]")
-    return times[column.codes]
+    return [(dates.get(min(orders)), seconds) for dates, seconds in parsed]
 
 
 def hours(column: Column) -> NDArray[np.object_]:

@@ -1,24 +1,50 @@
 """The Selective Cluster Cube: what people like you do, on an occasion like this."""
 
-from functools import cached_property
-from typing import Annotated
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Annotated, NamedTuple
 
+import msgspec
 import numpy as np
 from msgspec import Meta
 
 from pripro_common.activities import UNKNOWN_CONTEXT, Context
 from pripro_common.arrays import Floats, Model
+from pripro_common.errors import InputError, PeerError
 from pripro_common.person import Person
+from pripro_common.ranking_quality import ndcg, questions
+from pripro_common.settings import checked
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings
-from pripro_common.tasks.cube_decoding import Decoded
-from pripro_common.tasks.cube_layout import Layout
+from pripro_common.tasks.cube_decoding import LEAST_NOISE, Decoded, Effects
+from pripro_common.tasks.cube_layout import History, Layout
 from pripro_common.tasks.groups import group_of
+
+MAX_CELL = 1e5
+HALF_TRUST = 5
+"""The number of occasions at which a person's own history has half of its full influence."""
+
+
+class Grade(NamedTuple):
+    """What a person's grades are made of. Arrays are (activities,)."""
+
+    peers: Floats
+    """The chance that people like this one choose each activity, on any occasion."""
+    lift: Floats
+    """How much the context raises or lowers that."""
+    own: Floats
+    """The person's own chance in this context."""
+    influence: float
+    """The weight of `own`."""
+
+    def blended(self) -> Floats:
+        peers = self.peers * self.lift
+        return np.asarray(self.influence * self.own + (1 - self.influence) * peers / peers.sum())
 
 
 class Cube(Task):
     name = "cube"
-    sends = "how much it does each activity and on what occasions, with its group and a few profile features"
+    sends = "how much it does each activity and on what occasions, with its group, age and gender"
     publishes = "a table of which activities, groups, profiles and occasions go together"
     inputs = ("activities",)
     after = ("groups",)
@@ -26,10 +52,18 @@ class Cube(Task):
 
     class Settings(TaskSettings, frozen=True, kw_only=True):
         share: Annotated[float, Meta(gt=0, le=1e6, description="Its part of the budget, relative to the others.")] = 2.0
+        window_days: Annotated[
+            int, Meta(ge=1, le=36_500, description="Days of history that count, up to a person's latest activity.")
+        ] = 91
+        influence: Annotated[
+            float, Meta(ge=0, le=0.99, description="The most that own history weighs in a grade, against the group's.")
+        ] = 0.5
+
+    settings: Settings
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.study)
+        return _layout(msgspec.json.encode(self.study))
 
     @cached_property
     def size(self) -> int:
@@ -40,40 +74,93 @@ class Cube(Task):
         return self.layout.taste
 
     def first_model(self, earlier: Models, rng: np.random.Generator) -> Model:
+        """`noise` is the standard deviation of each cell of `table`."""
         return {"table": np.zeros((self.taste, self.size), np.float32), "noise": np.ones(1, np.float32)}
 
     def prepare(self, person: Person, earlier: Models) -> Floats:
-        group = group_of(earlier["groups"], person) if "groups" in earlier else None
-        return self.layout.vector(self.layout.history(person), person.profile, group)
+        return self.layout.vector(self._describe(person, earlier)[1])
 
     def vector(self, prepared: Floats, model: Model, rng: np.random.Generator) -> Floats:
         return prepared
 
     def next_model(self, model: Model, state: Model, release: Release) -> tuple[Model, Model]:
-        return {"table": release.mean, "noise": np.array([release.noise])}, {}
+        """The mean of the releases so far, each weighted by its precision."""
+        precision = max(release.noise, LEAST_NOISE / 1000) ** -2
+        state = {
+            "total": state.get("total", np.zeros(1)) + precision * np.clip(release.mean, -MAX_CELL, MAX_CELL),
+            "precision": state.get("precision", np.zeros(1)) + precision,
+        }
+        return {"table": state["total"] / state["precision"], "noise": state["precision"] ** -0.5}, state
+
+    def validate(self, model: Model) -> None:
+        super().validate(model)
+        if np.abs(model["table"]).max() > MAX_CELL or not 0 <= model["noise"][0] <= MAX_CELL:
+            raise PeerError(f"the {self.name} model has negative noise, or a value beyond ±{MAX_CELL:g}")
 
     def predict(self, model: Model, person: Person, earlier: Models, context: Context = UNKNOWN_CONTEXT) -> Floats:
-        return _decode(model, self.study).chances(self.prepare(person, earlier)[: self.taste])
+        """Each activity's grade: a positive chance. They sum to 1."""
+        return self.grade(model, person, earlier, context).blended()
+
+    def grade(self, model: Model, person: Person, earlier: Models, context: Context = UNKNOWN_CONTEXT) -> Grade:
+        decoded, slices = self.decode(model), self.layout.vocabulary.slices_of(context)
+        history, values = self._describe(person, earlier)
+        # One imagined occasion, spread as everyone's are, keeps a context that the person never met from giving 0.
+        shares = (history.by_slice[slices] + decoded.context_shares[slices]) / (history.occasions + 1)
+        own, occasions = history.occasions * shares.prod(axis=0), history.occasions.sum()
+        influence = self.settings.influence * occasions / (occasions + HALF_TRUST)
+        return Grade(decoded.chances(values), decoded.context_lift(slices), own / (own.sum() or 1), influence)
+
+    def explain(self, model: Model, person: Person, earlier: Models) -> tuple[Effects, list[str]]:
+        """The parts of `Grade.peers`, and the activity that each row of `related` comes from."""
+        history, values = self._describe(person, earlier)
+        return self.decode(model).effects(values), [self.study.activities[at] for at in history.occasions.nonzero()[0]]
+
+    def score(self, model: Model, people: Sequence[Person], earlier: Models) -> dict[str, float]:
+        gains = [
+            ndcg(self.predict(model, each.person, earlier, each.context), each.known, each.hidden)
+            for each in questions(people, self.layout.vocabulary)
+        ]
+        return {"ndcg": float(np.mean(gains))} if gains else {}
+
+    def decode(self, model: Model) -> Decoded:
+        if not self.study.activities:
+            raise InputError("the study lists no activities, so there is nothing to rank")
+        return _decoded(np.asarray(model["table"], np.float32).tobytes(), float(model["noise"][0]), self.layout)
+
+    def _describe(self, person: Person, earlier: Models) -> tuple[History, Floats]:
+        history = self.layout.history(person, self.settings.window_days)
+        group = group_of(earlier["groups"], person) if "groups" in earlier else None
+        return history, self.layout.values(history, person.profile, group)
 
 
 def similarity_and_preference(model: Model, person: Person, study: Study) -> tuple[Floats, Floats]:
-    decoded = _decode(model, study)
-    layout = decoded.layout
-    taste = layout.vector(layout.history(person), person.profile, None)[: layout.taste]
-    factors = decoded.factors[layout.activities]
-    pair = (
-        factors @ (taste @ decoded.factors) / (np.linalg.norm(factors, axis=1) + 1e-9),
-        np.log(decoded.chances(taste)),
-    )
-    similarity, preference = ((each - each.mean()) / (each.std() + 1e-9) for each in pair)
-    return similarity, preference
+    """Two standardised scores for each activity.
+
+    Similarity is the cosine between its factors and the person's. Preference is the log of its chance for such people.
+    """
+    cube = _cube(msgspec.json.encode(study))
+    decoded, values = cube.decode(model), cube._describe(person, {})[1]
+    similarity = decoded.factors @ (values[cube.layout.activities] @ decoded.factors)
+    return _standardised(similarity), _standardised(np.log(decoded.chances(values)))
 
 
-_cache: dict[bytes, Decoded] = {}
+def _standardised(scores: Floats) -> Floats:
+    centred = scores - scores.mean()
+    return np.asarray(centred / (np.sqrt(centred @ centred / len(scores)) + 1e-6))
 
 
-def _decode(model: Model, study: Study) -> Decoded:
-    key = model["table"].tobytes()
-    if key not in _cache:
-        _cache[key] = Decoded(model["table"].astype(float), float(model["noise"][0]), Layout(study))
-    return _cache[key]
+# A Study cannot be hashed, so these go by its bytes. All the devices of a process then share one decoding.
+@lru_cache(8)
+def _layout(study: bytes) -> Layout:
+    return Layout(msgspec.json.decode(study, type=Study))
+
+
+@lru_cache(8)
+def _cube(encoded: bytes) -> Cube:
+    study = msgspec.json.decode(encoded, type=Study)
+    return Cube(checked(study.tasks.get(Cube.name, {}), Cube.Settings, ("tasks", Cube.name)), study)
+
+
+@lru_cache(8)
+def _decoded(table: bytes, noise: float, layout: Layout) -> Decoded:
+    return Decoded(np.frombuffer(table, np.float32).reshape(layout.taste, -1).astype(float), noise, layout)

@@ -17,7 +17,7 @@ from pripro_common.tables.days import HOURLY_LIMITS, days_by_owner
 from pripro_common.tables.numbers import numbers, or_none
 from pripro_common.tables.profiles import PROFILE_COLUMNS, profiles
 from pripro_common.tables.reading import read_table
-from pripro_common.tables.times import hours, timestamps, weekdays
+from pripro_common.tables.times import dates, hours, timestamps, weekdays
 from pripro_simulations.populations.population import MAX_DAYS, MAX_PEOPLE, Population, in_order
 
 # The required and the optional columns of each file.
@@ -125,6 +125,7 @@ def _activities(table: _Table) -> dict[str, tuple[Activity, ...]]:
         hours(table["hour"]),
         table["place"].words(),
         table["weather"].words(),
+        dates(table["date"]),
     )
     found = defaultdict(list)
     for user, activity in zip(table["user"].names(), map(Activity, *columns), strict=True):

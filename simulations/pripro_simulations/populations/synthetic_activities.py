@@ -7,7 +7,7 @@ import numpy as np
 
 from pripro_common.person import Activity
 from pripro_simulations.populations.population import in_order
-from pripro_simulations.populations.synthetic_steps import Habit
+from pripro_simulations.populations.synthetic_steps import FIRST_MONDAY, Habit
 
 GROUPS = ("endurance", "team", "strength", "studio", "nature", "gentle")
 PLACES = ("home", "work", "outdoors", "gym")
@@ -90,8 +90,9 @@ def draw_activities(rng: np.random.Generator, facts: Mapping[str, Any], habit: H
 
     names, levels, times = _NAMES[done], _LEVELS[done], rng.geometric(0.65, rows).astype(float)
     context = weekday, hour, np.array(PLACES, object)[place], np.array(WEATHERS, object)[weather]
-    cells = np.array([names, times, minutes, levels, _MET[done], *context], object).T
-    cells[:, 2:][rng.random((rows, 7)) < UNKNOWN_SHARE] = None
+    dates = (FIRST_MONDAY + weekday + 7 * (np.arange(rows) % 4)).astype(object)
+    cells = np.array([names, times, minutes, levels, _MET[done], *context, dates], object).T
+    cells[:, 2:-1][rng.random((rows, 7)) < UNKNOWN_SHARE] = None
     return in_order(Activity(*row) for row in cells.tolist())
 
 

@@ -1,0 +1,112 @@
+"""One ranking, from whichever of the groups, cube and exercise models are published. It runs on the device."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from pripro_common.activities import UNKNOWN_CONTEXT, Context, Vocabulary
+from pripro_common.arrays import Floats
+from pripro_common.errors import InputError
+from pripro_common.model_folder import Published
+from pripro_common.person import Person
+from pripro_common.ranking_quality import known_activities
+from pripro_common.tasks.cube import Cube
+from pripro_common.tasks.exercise import Exercise
+
+RBM_WEIGHT = 0.4
+ALTERNATIVES = 4
+NOTABLE = 0.2
+"""A cause is given as the reason if it adds at least this share to an activity's chance."""
+LEAST_CHANCE = 1e-300
+
+
+class Suggestion(NamedTuple):
+    name: str
+    chance: float
+    reason: str
+
+
+class Ranker:
+    def __init__(self, published: Published) -> None:
+        self._models = published.models
+        cube, exercise = (published.tasks.get(name) if name in self._models else None for name in ("cube", "exercise"))
+        self._cube = cube if isinstance(cube, Cube) else None
+        self._exercise = exercise if isinstance(exercise, Exercise) else None
+        if not self._cube and not self._exercise:
+            held = ", ".join(self._models) or "none"
+            raise InputError(f"a ranking needs a cube or an exercise model; the models here are: {held}")
+        if not published.study.activities:
+            raise InputError("the study lists no activities, so there is nothing to rank")
+        self.vocabulary = Vocabulary(published.study)
+        self.names = self.vocabulary.names
+
+    def scores(self, person: Person, context: Context = UNKNOWN_CONTEXT) -> Floats:
+        """The logarithm of the chance that the person chooses each of `names`."""
+        rbm = self._exercise.predict(self._models["exercise"], person, self._models) if self._exercise else None
+        if not self._cube:
+            return np.asarray(rbm)
+        grade = self._cube.grade(self._models["cube"], person, self._models, context)
+        # The RBM speaks only of activities that would be new, so it divides their joint chance anew.
+        if rbm is not None and (new := ~known_activities(person, self.vocabulary)).any():
+            logs = (1 - RBM_WEIGHT) * np.log(grade.peers[new]) + RBM_WEIGHT * rbm[new]
+            chances = np.exp(logs - logs.max())
+            grade.peers[new] = chances * (grade.peers[new].sum() / chances.sum())
+        return np.log(np.maximum(grade.blended(), LEAST_CHANCE))
+
+    def top(
+        self, person: Person, context: Context = UNKNOWN_CONTEXT, count: int = 5, *, new: bool = False
+    ) -> list[Suggestion]:
+        """The best first. With `new`, what the person already does is left out."""
+        scores, known = self.scores(person, context), known_activities(person, self.vocabulary)
+        best = [int(at) for at in np.argsort(-scores, kind="stable") if not (new and known[at])][: max(count, 0)]
+        return [
+            Suggestion(
+                self.names[at],
+                float(np.exp(scores[at])),
+                "You already do this." if known[at] else self._reason(person, context, at),
+            )
+            for at in best
+        ]
+
+    def alternatives(self, name: str) -> list[str]:
+        """What to offer when an activity is rejected, the most alike first."""
+        position = self.vocabulary.listed(name)
+        if self._exercise:
+            return [self.names[at] for at in self._exercise.alternatives(self._models["exercise"], position)]
+        assert self._cube
+        factors = self._cube.decode(self._models["cube"]).factors
+        alike = np.argsort(-factors @ factors[position], kind="stable")
+        return [self.names[at] for at in alike if at != position][:ALTERNATIVES]
+
+    def unknown(self, person: Person) -> Counter[tuple[str, str]]:
+        """How many of the person's rows name each activity, place or weather that the study does not list."""
+        return self.vocabulary.unknown(person)
+
+    def _reason(self, person: Person, context: Context, at: int) -> str:
+        """The cause that adds the most to the cube's grade."""
+        if not self._cube:
+            return f"It fits your profile{' and what you already do' if person.activities else ''}."
+        model = self._models["cube"]
+        decoded = self._cube.decode(model)
+        effects, done = self._cube.explain(model, person, self._models)
+        usual = decoded.popularity[at]
+        causes = {
+            "It is a favourite of people with a profile like yours.": effects.profile[at] / usual,
+            "It is a favourite in your group.": effects.group[at] / usual,
+        }
+        for name, related in zip(done, effects.related, strict=True):
+            causes[f"People who do {name} often do this too."] = related[at] / usual
+        slices = list(self.vocabulary.slices)
+        for each in self.vocabulary.slices_of(context):
+            causes[f"People often choose it {describe_slice(*slices[each])}."] = decoded.context_lift([each])[at] - 1
+        best = max(causes, key=causes.__getitem__)
+        if causes[best] >= NOTABLE:
+            return best
+        return "Many people do this." if usual > decoded.popularity.mean() else "It would be something different."
+
+
+def describe_slice(axis: str, value: object) -> str:
+    if axis == "office_hours":
+        return "in office hours" if value else "in free time"
+    return f"when the {axis} is “{value}”"
