@@ -77,6 +77,11 @@ class World:
         announcement = self.rsp.open(self.rounds[index])
         return [device.answer(announcement) for device in self.devices]
 
+    def forged(self, integers, index=0):
+        """Opens a round, in which each device uploads its row of `integers` as it is."""
+        self.rsp.open(round := self.rounds[index])
+        return [each.upload(round, np.array(row, np.int64)) for each, row in zip(self.devices, integers, strict=True)]
+
     def close(self, uploads):
         for upload in uploads:
             self.rsp.receive(upload)

@@ -3,7 +3,7 @@
 import logging
 import os
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from pripro_common.arrays import Floats, Integers, Model
 from pripro_common.crypto import masking, sealing, signing
 from pripro_common.crypto.randomness import SEED_BYTES
 from pripro_common.errors import PeerError
+from pripro_common.length_check import triples
 from pripro_common.messages import Announcement, Invitation, Round, Upload, decode, encode
 from pripro_common.model_folder import read_model
 from pripro_common.person import Person
@@ -64,14 +65,16 @@ class Device:
             if self._prepared[0] != job.basis:
                 self._prepared = job.basis, job.task.prepare(self.person, job.earlier)
             return job.task.checked_vector(self._prepared[1], job.model, self.rng)
-        except Exception:
-            log.exception("%s failed on this device, which sends zeros instead", job.task.name)
+        except Exception as error:
+            _log_once(job.task.name, type(error))
             return np.zeros(job.round.length)
 
     def upload(self, round: Round, integers: Integers) -> bytes:
         seed, credential = os.urandom(SEED_BYTES), self.identity.credential
         sealed = sealing.seal(seed, self.invitation.ppa_sealing_key, credential.pseudonym, round)
-        upload = Upload(round, credential, masking.hide(integers, seed, round).tobytes(), sealed)
+        upload = Upload(
+            round, credential, masking.hide(integers, seed, round).tobytes(), sealed, triples.deal(seed, round)
+        )
         return encode(signing.sign(upload, self.identity.signing_key))
 
 
@@ -85,3 +88,8 @@ def _checked(data: bytes, plan: Plan, season: int) -> Job:
     return Job(
         announcement.round, task, read_model(announcement.model, task), earlier, (task.name, announcement.earlier)
     )
+
+
+@cache
+def _log_once(task: str, _kind: type[Exception]) -> None:
+    log.exception("%s failed on a device, which sends zeros instead", task)

@@ -14,6 +14,14 @@ from pathlib import Path
 from pripro_common.crypto.masking import CLIP
 from pripro_common.messages import Round
 
+_CHECK_SHARE = 0.1
+"""The part of δ that is set aside for an honest upload failing the length check."""
+
+
+def check_failure(share: float, delta: float) -> float:
+    """The chance of that failure which is allowed in a round that takes `share` of the budget."""
+    return min(1e-9, _CHECK_SHARE * delta * share)
+
 
 def cost(round: Round) -> float:
     """The μ² of taking part, counting one server's noise alone: the other server knows its own."""
@@ -25,6 +33,7 @@ def allowance(epsilon: float, delta: float) -> float:
     """The greatest total cost that is (ε, δ)-differentially private."""
     from scipy.optimize import brentq
 
+    delta *= 1 - _CHECK_SHARE
     mu = brentq(lambda mu: _opacus("delta_eps_mu")(eps=epsilon, mu=mu) - delta, 1e-12, 100, xtol=1e-15)
     return float(mu**2 * (1 - 1e-9))  # Rounding errors must fall on the safe side.
 
@@ -44,7 +53,7 @@ def _surcharge(taste: int) -> float:
 
 
 def epsilon(total_cost: float, delta: float) -> float:
-    mu = math.sqrt(total_cost)
+    mu, delta = math.sqrt(total_cost), delta * (1 - _CHECK_SHARE)
     if mu == 0 or _opacus("delta_eps_mu")(eps=0, mu=mu) <= delta:
         return 0.0
     return float(_opacus("eps_from_mu")(mu=mu, delta=delta))

@@ -9,6 +9,8 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Words = NDArray[np.uint32]
 """Integers modulo 2^32."""
+Longs = NDArray[np.uint64]
+"""Integers modulo 2^64."""
 
 Model = dict[str, Floats]
 """Named float32 arrays: all that a server may publish, and a device may download."""

@@ -1,10 +1,13 @@
 """Everything that passes between the roles, and its encoding."""
 
+import math
 from typing import Annotated, Any, Protocol, TypeVar
 
 import msgspec
+import numpy as np
 from cryptography.hazmat.primitives.asymmetric import rsa
 from msgspec import Meta, Struct
+from numpy.typing import NDArray
 
 from pripro_common.errors import PeerError
 
@@ -21,6 +24,12 @@ def decode(data: bytes, kind: type[T]) -> T:
         return msgspec.msgpack.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise PeerError("the message is malformed") from None
+
+
+def array_of(data: bytes, dtype: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    if len(data) != np.dtype(dtype).itemsize * math.prod(shape):
+        raise PeerError("the message has the wrong size")
+    return np.frombuffer(data, dtype).reshape(shape)
 
 
 class Signed(Struct, frozen=True, array_like=True):
@@ -92,13 +101,42 @@ class Upload(Struct, frozen=True, array_like=True):
     credential: Credential
     masked: bytes
     sealed_seed: bytes
+    triples: bytes
+    """Random numbers for the length check, unrelated to the data."""
+
+
+class Opened(Struct, frozen=True):
+    """The PPA's answer to a round's seeds."""
+
+    pseudonyms: list[bytes]
+    """Those whose seeds open."""
+    challenge: Key
+    """The seed of the length check's randomness, drawn now that uploads are closed."""
+    comparison_key: bytes
+
+
+class Hidden(Struct, frozen=True):
+    """The RSP's message in the length check. To the PPA, an honest device's part of it is uniform noise."""
+
+    points: bytes
+    mixed_vectors: bytes
+    mixed_products: bytes
 
 
 class Agency(Protocol):
     """What the RSP may ask of the PPA in a round, in this order."""
 
-    def open_seeds(self, round: Round, sealed: dict[bytes, bytes]) -> list[bytes]:
-        """Given sealed seeds by pseudonym, the pseudonyms whose seeds open."""
+    def open_seeds(self, round: Round, sealed: dict[bytes, bytes]) -> Opened:
+        """Takes sealed seeds by pseudonym."""
+
+    def begin_check(self, round: Round, batch: list[bytes]) -> bytes:
+        """The PPA's hidden points for a batch of pseudonyms."""
+
+    def compare(self, round: Round, hidden: Hidden) -> bytes:
+        """The PPA's shares of that batch's distances, encrypted."""
+
+    def verdicts(self, round: Round, blinded: bytes) -> list[bytes]:
+        """Those of the batch whose uploads are short."""
 
     def release_sum(self, round: Round, cohort: list[bytes]) -> bytes:
         """The cohort's masks and the PPA's dose of noise, added up modulo 2^32."""

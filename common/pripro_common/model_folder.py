@@ -83,6 +83,17 @@ class Published:
         return cls(manifest.study, tasks, models, manifest.labels)
 
 
+def foreign_files(folder: Path) -> list[Path]:
+    """Whatever in `folder` is not part of a model that PriPro saved there."""
+    if not folder.is_dir():
+        return [folder]
+    try:
+        ours = {MANIFEST, *(f"{name}.safetensors" for name in _read_manifest(folder / MANIFEST).sha256)}
+    except (OSError, InputError):
+        ours = set()
+    return sorted(path for path in folder.iterdir() if path.name not in {*ours, ".DS_Store"})
+
+
 def _read_manifest(path: Path) -> _Manifest:
     try:
         data = _head(path)

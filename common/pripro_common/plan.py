@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec import structs, to_builtins
+
 from pripro_common import accounting
 from pripro_common.activities import Vocabulary
 from pripro_common.crypto.masking import CLIP
@@ -27,6 +29,10 @@ class Stage:
     rounds: int
     noise_scale: int
 
+    @property
+    def check_failure(self) -> float:
+        return accounting.check_failure(self.share / self.rounds, self.task.study.delta)
+
 
 class Plan:
     """Each role builds its own from the study, and so never takes a round's terms on trust."""
@@ -36,11 +42,15 @@ class Plan:
             cause = f"{study.participants} people are too few for the minimum cohort of {study.minimum_cohort}"
             raise SettingError(("participants",), cause)
         Vocabulary(study)  # It refuses a name that is listed twice.
-        self.study = study
-        self.digest = study.digest()
         tasks = _in_order({name: build_task(name, study, registry) for name in study.tasks})
         shares = sum(task.settings.share for task in tasks)
         self.stages = {task.name: _stage(task, task.settings.share / shares) for task in tasks}
+        # With every default spelled out, so that a later PriPro with other defaults cannot read it differently.
+        settings = {
+            name: to_builtins(each.task.settings) | {"rounds": each.rounds} for name, each in self.stages.items()
+        }
+        self.study = structs.replace(study, tasks=settings)
+        self.digest = self.study.digest()
 
     def rounds(self, season: int) -> Iterator[Round]:
         for stage in self.stages.values():

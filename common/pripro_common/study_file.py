@@ -24,7 +24,9 @@ def read_study(path: Path, registry: Registry, **defaults: Any) -> Study:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a study may have at most {MAX_BYTES:,} bytes")
         text = path.read_text("utf-8-sig")
-        study = checked(defaults | tomllib.loads(text), Study)
+        study = checked(defaults | (values := tomllib.loads(text)), Study)
+        if "participants" not in values:
+            study = msgspec.structs.replace(study, participants=max(study.participants, study.minimum_cohort))
         Plan(study, registry)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

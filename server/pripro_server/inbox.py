@@ -8,6 +8,7 @@ import numpy as np
 from pripro_common.arrays import Words
 from pripro_common.crypto import blind_rsa, masking, sealing, signing
 from pripro_common.errors import PeerError
+from pripro_common.length_check import triples
 from pripro_common.messages import Credential, Round, SeasonKey, Signed, Upload, decode
 from pripro_common.study import MAX_COHORT
 
@@ -33,6 +34,7 @@ class Inbox:
         self.round = round
         self.masked: dict[bytes, Words] = {}
         self.sealed_seeds: dict[bytes, bytes] = {}
+        self.triples: dict[bytes, bytes] = {}
         self.dropped: Counter[str] = Counter()
         self._credentials = credentials
 
@@ -44,10 +46,11 @@ class Inbox:
         else:
             self.masked[upload.credential.pseudonym] = np.frombuffer(upload.masked, "<u4")
             self.sealed_seeds[upload.credential.pseudonym] = upload.sealed_seed
+            self.triples[upload.credential.pseudonym] = upload.triples
 
     def keep(self, pseudonyms: Iterable[bytes], otherwise: str) -> None:
         for pseudonym in self.masked.keys() - set(pseudonyms):
-            del self.masked[pseudonym], self.sealed_seeds[pseudonym]
+            del self.masked[pseudonym], self.sealed_seeds[pseudonym], self.triples[pseudonym]
             self.dropped[otherwise] += 1
 
     def _checked(self, data: bytes) -> Upload:
@@ -57,7 +60,8 @@ class Inbox:
         upload = decode(signed.body, Upload)
         if upload.round != self.round:
             raise PeerError("the upload is for another round")
-        if len(upload.masked) != 4 * self.round.length or len(upload.sealed_seed) != sealing.SEALED_BYTES:
+        sizes = len(upload.masked), len(upload.sealed_seed), len(upload.triples)
+        if sizes != (4 * self.round.length, sealing.SEALED_BYTES, triples.DEALT_BYTES):
             raise PeerError("the upload has the wrong size")
         masked = np.frombuffer(upload.masked, "<u4")
         if self.round.taste and np.abs(masking.signed(masked)).max() > masking.MAX_TABLE_SHARE:

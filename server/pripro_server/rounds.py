@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pripro_common.arrays import Model, Words
+from pripro_common.arrays import Integers, Model
 from pripro_common.crypto import noise
 from pripro_common.crypto.randomness import RandomBytes
-from pripro_common.messages import Agency, Announcement, Round, SeasonKey, encode
+from pripro_common.errors import PeerError
+from pripro_common.messages import Agency, Announcement, Opened, Round, SeasonKey, encode
 from pripro_common.model_folder import model_bytes
 from pripro_common.plan import Plan
-from pripro_common.tasks.contract import Release
-from pripro_server import combining
+from pripro_common.tasks.contract import Release, Task
+from pripro_server import combining, length_check
 from pripro_server.inbox import Credentials, Inbox
+from pripro_server.trust import Outliers, Standing
+
+TOO_LONG = "the upload fails the length check"
+DISTRUSTED = "the pseudonym failed an earlier length check"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +27,10 @@ class Outcome:
     round: Round
     counted: int
     dropped: dict[str, int]
-    model: Model | None
-    """None if the round released nothing."""
+    model: Model | None = None
+    """None if the round published nothing."""
+    held_back: bool = False
+    """The release was far from its predecessors. It stays charged, and is never run again."""
 
 
 class Rsp:
@@ -37,6 +44,8 @@ class Rsp:
         self._credentials = Credentials(season_key)
         self._ppa, self._random_bytes = ppa, random_bytes
         self._training: dict[str, tuple[Model, Model]] = {}
+        self._closed: set[Round] = set()
+        self._standing, self._outliers = Standing(), Outliers()
 
     def rounds(self) -> Iterator[Round]:
         return self.plan.rounds(self.season)
@@ -57,25 +66,53 @@ class Rsp:
         self.inbox.receive(upload)
 
     def close(self) -> Outcome:
-        inbox = self.inbox
-        round, stage = inbox.round, self.plan.stage_of(inbox.round, self.season)
-        inbox.keep(self._ppa.open_seeds(round, inbox.sealed_seeds), otherwise="the seed does not open")
-        count = len(inbox.masked)
-        if count < self.plan.study.minimum_cohort:
-            return Outcome(round, count, dict(inbox.dropped), None)
-        release = self._release(round, inbox.masked, dict.fromkeys(inbox.masked, noise.FULL_WEIGHT))
-        model, state = stage.task.next_model(*self._training[round.task], release)
-        self.published[round.task] = model = stage.task.publishable(model)
-        self._training[round.task] = model, state
-        return Outcome(round, count, dict(inbox.dropped), model)
+        inbox, round = self.inbox, self.inbox.round
+        if round in self._closed:  # A second dose would let the PPA average the first away.
+            raise PeerError("the round is already closed")
+        self._closed.add(round)
+        opened = self._ppa.open_seeds(round, inbox.sealed_seeds)
+        inbox.keep(opened.pseudonyms, otherwise="the seed does not open")
+        passed = self._passing(opened)
+        weights = self._weights(passed)
+        inbox.keep(passed, otherwise=TOO_LONG)
+        inbox.keep(weights, otherwise=DISTRUSTED)
+        outcome = Outcome(round, len(weights), dict(inbox.dropped))
+        if len(weights) < self.plan.study.minimum_cohort:
+            return outcome
+        release = self._release(weights)
+        if self._holds_back(release):
+            return replace(outcome, held_back=True)
+        task = self.plan.stages[round.task].task
+        model, state = self._next_model(task, release)
+        self.published[task.name] = model = task.publishable(model)
+        self._training[task.name] = model, state
+        return replace(outcome, model=model)
 
-    def _release(self, round: Round, masked: dict[bytes, Words], weights: dict[bytes, int]) -> Release:
-        dose = noise.dose(round, self._random_bytes)
+    # Each defence is a method of its own, so that a simulation can show what happens without it.
+
+    def _passing(self, opened: Opened) -> set[bytes]:
+        failure = self.plan.stages[self.inbox.round.task].check_failure
+        return length_check.passing(self.inbox, opened, failure, self._ppa)
+
+    def _weights(self, passed: set[bytes]) -> dict[bytes, int]:
+        return self._standing.weigh(self.inbox.round, self.inbox.masked.keys(), passed)
+
+    def _holds_back(self, release: Release) -> bool:
+        task = self.plan.stages[self.inbox.round.task].task
+        return not task.iterative and self._outliers.is_outlier(task.name, release)
+
+    def _next_model(self, task: Task, release: Release) -> tuple[Model, Model]:
+        return task.next_model(*self._training[task.name], release)
+
+    def _dose(self) -> Integers:
+        return noise.dose(self.inbox.round, self._random_bytes)
+
+    def _release(self, weights: dict[bytes, int]) -> Release:
+        round, masked = self.inbox.round, self.inbox.masked
         if round.taste:
-            total = combining.noisy_table(round, masked, weights, dose, self._ppa, self.plan.study.encryption)
+            total = combining.noisy_table(round, masked, weights, self._dose(), self._ppa, self.plan.study.encryption)
         else:
-            total = combining.noisy_sum(round, masked, dose, self._ppa)
-        count, rounds = len(weights), self.plan.stages[round.task].rounds
-        return Release(
-            total / noise.unit(round) / count, count, noise.relative_noise(round) / count, round.number, rounds
-        )
+            total = combining.noisy_sum(round, masked, self._dose(), self._ppa)
+        count, rounds = sum(weights.values()) / noise.FULL_WEIGHT, self.plan.stages[round.task].rounds
+        mean = total / noise.unit(round) / count
+        return Release(mean, count, noise.relative_noise(round) / count, round.number, rounds)

@@ -36,6 +36,8 @@ class Options:
         check_range("seed", self.seed, 0, 2**63)
         if not 0 < self.availability <= 1:
             raise InputError(f"--availability must be above 0 and at most 1, not {self.availability}")
+        if self.tasks == ():
+            raise InputError("--tasks names no task")
         if self.engine not in ENGINES:
             raise InputError(f"no engine is named {self.engine}; there are {', '.join(ENGINES)}")
 

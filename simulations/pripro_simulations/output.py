@@ -1,15 +1,19 @@
 """Writes outputs so that a failure leaves the earlier ones whole."""
 
 import os
-import signal
+import re
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pripro_common.errors import InputError
-from pripro_common.model_folder import MANIFEST
+from pripro_common.model_folder import foreign_files
+from pripro_simulations.signals import uninterrupted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 OURS = "model", "metrics.json", "report.html"
 """What a run replaces in its folder. Anything else there is left alone."""
@@ -17,14 +21,13 @@ OURS = "model", "metrics.json", "report.html"
 
 def check_folder(out: Path) -> None:
     """Refuses, before any work, a folder that could not be written without loss."""
-    existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
-    if not existing.is_dir():
-        raise InputError(f"cannot write to {out}: {existing} is a file")
     with _explained(out):
+        existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+        if not existing.is_dir():
+            raise InputError(f"cannot write to {out}: {existing} is a file")
         tempfile.TemporaryFile(dir=existing).close()
-    model = out / "model"
-    if model.exists() and not (model / MANIFEST).exists() and (not model.is_dir() or any(model.iterdir())):
-        raise InputError(f"{model} is not a PriPro model and would be replaced; choose another --out")
+        if (model := out / "model").exists() and (foreign := foreign_files(model)):
+            raise InputError(f"{foreign[0]} is not part of a PriPro model and would be lost; choose another --out")
 
 
 @contextmanager
@@ -38,12 +41,24 @@ def replacing(out: Path) -> Iterator[Path]:
             new.mkdir()
             old.mkdir()
             yield new
-            with _uninterrupted():
+            with uninterrupted():  # A few renames from done, a request to stop has come too late.
                 for name in OURS:
                     if os.path.lexists(out / name):
                         (out / name).rename(old / name)
                     if (new / name).exists():
                         (new / name).rename(out / name)
+
+
+def write_table(path: Path, table: "pd.DataFrame") -> None:
+    """As CSV, in which a name that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if path.suffix == ".gz":
+        raise InputError(f"cannot write {path}: tables are written as plain CSV")
+    text = {name: column.map(_as_text) for name, column in table.select_dtypes(exclude="number").items()}
+    write_file(path, table.assign(**text).to_csv(index=False, lineterminator="\n"))  # type: ignore[misc]
+
+
+def _as_text(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and re.match(r"[=@\t\r]|[-+](?![\w.]*$)", value) else value
 
 
 def write_file(path: Path, text: str) -> None:
@@ -63,15 +78,3 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot write to {path}: {error.strerror}") from None
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """The run is a few renames from done, so a request to stop has come too late."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

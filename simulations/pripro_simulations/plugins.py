@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pripro_common.errors import InputError
+from pripro_common.errors import InputError, PriProError
 from pripro_common.tasks.contract import Task
 from pripro_common.tasks.registry import Registry, known_tasks
 
@@ -69,7 +69,7 @@ def blamed_on(culprit: str) -> Iterator[None]:
     """Turns a failure of a researcher's own code into a message with the place."""
     try:
         yield
-    except InputError:
+    except PriProError:
         raise
     except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -10,14 +10,19 @@ from typing import Any
 from pripro_common.arrays import Words
 from pripro_common.messages import Round, encode
 from pripro_server.rounds import Outcome, Rsp
+from pripro_simulations.plugins import blamed_on
 
 ENROLMENT = "Enrolment: blind signatures"
 DEVICES = "Devices: train, mask, seal and sign"
 DOWNLOADS = "RSP: announce the model"
 UPLOADS = "RSP: verify uploads"
-COMBINING = "RSP: combine, add noise and update"
+COMBINING = "RSP: length check, combine, add noise and update"
+_CHECK = "PPA: length check"
 _TABLE = "PPA: encrypt masks, open the table and add noise"
 PPA_STAGES = {
+    "begin_check": _CHECK,
+    "compare": _CHECK,
+    "verdicts": _CHECK,
     "open_seeds": "PPA: open seeds",
     "release_sum": "PPA: add masks and noise",
     "open_table": _TABLE,
@@ -100,5 +105,5 @@ class WatchedRsp:
         self._views.pseudonyms.update(masked)
         if self._views.sample_upload is None:
             self._views.sample_upload = next(iter(masked.values()), None)
-        with self._meter.stage(COMBINING):
+        with self._meter.stage(COMBINING), blamed_on(f"{self._rsp.inbox.round.task} failed on the RSP"):
             return self._rsp.close()

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from pripro_common.errors import InputError
+from pripro_common.model_folder import model_bytes, read_model
 from pripro_common.person import Person
 from pripro_common.plan import Plan
 from pripro_common.study import Study
@@ -88,7 +89,8 @@ def _rehearse(plan: Plan) -> None:
         with blamed_on(f"the task {name} failed on a synthetic person"):
             task = stage.task
             model = task.publishable(task.first_model({}, rng))
-            vector = task.checked_vector(task.prepare(person, {}), model, rng)
+            download = read_model(model_bytes(model), task)
+            vector = task.checked_vector(task.prepare(person, {}), download, rng)
             vector = vector / max(1.0, float(np.linalg.norm(vector)))
             mean = np.outer(vector[: task.taste], vector) if task.taste else vector
             release = Release(mean, plan.study.participants, 0.01, 1, stage.rounds)
@@ -102,7 +104,8 @@ def _test_people(options: Options, phones: Population, left_out: Population | No
         if not people:
             raise InputError(f"everyone in {options.test} takes part, so nobody is left to score on")
         kind = "synthetic people" if test.synthetic else "people"
-        return replace(test, people=people), f"{kind} of {test.source} who took no part"
+        others = f" ({len(test) - len(people):,} others did, and are not scored)" if len(people) < len(test) else ""
+        return replace(test, people=people), f"{kind} of {test.source} who took no part{others}"
     if left_out:
         kind = "synthetic people" if phones.synthetic else "people"
         return left_out, f"{kind} of {phones.source} who were left out and took no part"
@@ -113,9 +116,10 @@ def _test_people(options: Options, phones: Population, left_out: Population | No
 
 
 def _same(one: Person, other: Person | None) -> bool:
-    """Two folders may use one id for different people."""
-    return (
-        other is not None
-        and (one.profile, one.activities) == (other.profile, other.activities)
-        and np.array_equal(one.days.steps, other.days.steps, equal_nan=True)
-    )
+    """Whether two records with one id may be one person: nothing that both of them know differs."""
+    if other is None:
+        return False
+    facts = zip(msgspec.structs.astuple(one.profile), msgspec.structs.astuple(other.profile), strict=True)
+    _, ours, theirs = np.intersect1d(one.days.dates, other.days.dates, return_indices=True)
+    steps_differ = (np.abs(one.days.steps[ours] - other.days.steps[theirs]) > 0).any()
+    return not steps_differ and all(None in pair or pair[0] == pair[1] for pair in facts)

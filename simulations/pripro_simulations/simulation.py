@@ -1,12 +1,13 @@
 """A whole simulation: federate, score on people who took no part, and write the outputs."""
 
-import json
 import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from pripro_common import accounting
 from pripro_common.errors import PriProError
@@ -73,7 +74,9 @@ class Result:
         sections = overview.sections(self.scenario, self.record, metrics, self.assessments)
         with output.replacing(out) as folder:
             self.published.save(folder / "model")
-            (folder / "metrics.json").write_text(json.dumps(metrics, indent=2, ensure_ascii=False) + "\n", "utf-8")
+            (folder / "metrics.json").write_text(
+                msgspec.json.format(msgspec.json.encode(metrics)).decode() + "\n", "utf-8"
+            )
             title = self.scenario.plan.study.name
             (folder / "report.html").write_text(page.render(title, metrics["labels"], sections), "utf-8")
 

@@ -28,7 +28,7 @@ def simulate(folder, engine):
     (folder / "sitecustomize.py").write_text(WATCH)
     (folder / "contacts").touch()
     environment = os.environ | {
-        "PYTHONPATH": str(folder),
+        "PYTHONPATH": os.pathsep.join([str(folder), *sys.path]),
         "CONTACTS": str(folder / "contacts"),
         "HOME": str(folder / "home"),
         "FLWR_TELEMETRY_ENABLED": "1",
@@ -54,3 +54,10 @@ def test_the_local_engine_contacts_nobody(local_model):
 def test_ray_contacts_nobody_and_gives_the_same_model(tmp_path, local_model):
     pytest.importorskip("ray")
     assert simulate(tmp_path, "ray") == local_model
+
+
+@pytest.mark.parametrize("first", ["", "import flwr.supercore.telemetry;"])
+def test_flowers_telemetry_is_off_whoever_imports_it_first(first):
+    check = f"{first} import pripro_common.flower as f; print(f.telemetry.FLWR_TELEMETRY_ENABLED)"
+    environment = os.environ | {"FLWR_TELEMETRY_ENABLED": "1"}
+    assert subprocess.check_output([sys.executable, "-c", check], env=environment, text=True) == "0\n"

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import psutil
 import pytest
 
 from pripro.cli import main
+from pripro_simulations import output
 from pripro_simulations.populations.folder import save_population
 from pripro_simulations.populations.synthetic import synthetic_population
 from support import pripro
@@ -127,6 +129,7 @@ def test_bad_input_is_refused_before_any_work(tmp_path, capsys, people, argument
         ("def vector", "def vectr", "PeakHour lacks vector"),
         ("return busiest_hour(person)", "return np.zeros(3)", r"shape \(3,\), not \(24,\)"),
         ("return busiest_hour(person)", "return person.steps", "failed on a synthetic person: AttributeError"),
+        ("return busiest_hour(person)", "model['shares'] += 1", "read-only"),
         ('name = "peak_hour"', 'name = "../x"', "task name"),
     ],
 )
@@ -146,16 +149,33 @@ def test_a_failed_run_leaves_the_earlier_output_whole(run, capsys):
 def test_a_folder_named_model_that_is_not_ours_is_never_replaced(tmp_path, capsys):
     (tmp_path / "model").mkdir()
     (tmp_path / "model/thesis.txt").touch()
+    (tmp_path / "model/manifest.json").write_text('{"format": "layers-model"}')
     assert main(["simulate", *map(str, QUICK), "--out", str(tmp_path)]) == 2
-    assert "not a PriPro model" in capsys.readouterr().err
+    assert "not part of a PriPro model" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupted_run_leaves_the_earlier_output_whole_and_no_process(run, number):
+def test_people_who_took_part_are_not_scored_even_with_fewer_columns(people, tmp_path, capsys):
+    shutil.copytree(people, tmp_path / "copy", ignore=shutil.ignore_patterns("activities*"))
+    assert main(["simulate", "--data", str(people), "--test", str(tmp_path / "copy"), "--out", str(tmp_path)]) == 2
+    assert "nobody is left to score on" in capsys.readouterr().err
+
+
+def test_names_in_a_table_stay_text(tmp_path):
+    output.write_table(tmp_path / "t.csv", pd.DataFrame({"user": ["=1+1", "@a", "-2+3", "-5", "a"], "score": -1.0}))
+    assert pd.read_csv(tmp_path / "t.csv").user.tolist() == ["'=1+1", "'@a", "'-2+3", "-5", "a"]
+
+
+@pytest.mark.parametrize(
+    ("engine", "number"),
+    [("local", signal.SIGINT), ("local", signal.SIGTERM), ("local", signal.SIGKILL), ("ray", signal.SIGTERM)],
+)
+def test_an_interrupted_run_leaves_the_earlier_output_whole_and_no_process(run, engine, number):
+    if engine == "ray":
+        pytest.importorskip("ray")
     before = files(run[0])
     command = [sys.executable, "-m", "pripro", "simulate", "--tasks=goal", "--clients=40", "--rounds=1000"]
     process = psutil.Popen(
-        [*command, "--out", run[0]],
+        [*command, "--engine", engine, "--out", run[0]],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )

@@ -38,8 +38,10 @@ def test_all_tasks_together_cost_epsilon_by_an_independent_accountant(epsilon):
     oracle = PRVAccountant()
     for round in two_tasks(epsilon).rounds(season=1):
         oracle.step(noise_multiplier=round.noise_scale / 16384, sample_rate=1)
+    plan = two_tasks(epsilon)
+    assert sum(stage.rounds * stage.check_failure for stage in plan.stages.values()) <= 0.1e-5  # The rest of δ.
     # The oracle's answer is an upper bound, about eps_error above the truth.
-    assert oracle.get_epsilon(1e-5, eps_error=0.01) == pytest.approx(epsilon + 0.01, abs=0.005)
+    assert oracle.get_epsilon(0.9e-5, eps_error=0.01) == pytest.approx(epsilon + 0.01, abs=0.005)
 
 
 @given(st.floats(0.5, 100), st.floats(0.05, 20), st.integers(1, 60))

@@ -42,7 +42,7 @@ def test_a_reply_holds_the_upload_and_nothing_else():
     reply = through_flower(world.devices[0], world.rsp.open(world.rounds[0]))
 
     assert {name: list(record) for name, record in reply.content.items()} == {"pripro": ["data"]}
-    assert Upload.__struct_fields__ == ("round", "credential", "masked", "sealed_seed")
+    assert Upload.__struct_fields__ == ("round", "credential", "masked", "sealed_seed", "triples")
     assert len(masked(payload(reply))) == 2
 
 
@@ -93,3 +93,9 @@ def test_a_download_is_validated_data_and_never_runs(tmp_path, model, cause):
         world.devices[0].answer(encode(replace(honest, model=model(tmp_path / "ran"))))
     assert not (tmp_path / "ran").exists()
     assert world.devices[0].ledger.spent() == 0
+
+
+def test_a_mask_does_not_follow_from_anything_public():
+    world = World(VECTORS)
+    first, second = (world.devices[0].upload(world.rounds[0], np.zeros(2, np.int64)) for _ in range(2))
+    assert (masked(first) != masked(second)).all()

@@ -102,3 +102,10 @@ def test_a_device_refuses_a_season_key_or_signature_from_anyone_else(registrar):
         Applicant(registrar.invite(), Registrar(Study(minimum_cohort=3), Keys(), 1).season_key())
     with pytest.raises(PeerError, match="not signed"):
         Applicant(registrar.invite(), registrar.season_key()).finish(b"\x01" * 256)
+
+
+def test_every_request_is_blinded_by_a_fresh_full_size_factor(registrar):
+    key = season_key(registrar).public_key
+    factors = {pow(blind_rsa.blind(key, b"same").inverse, -1, key.public_numbers().n) for _ in range(5)}
+    assert len(factors) == 5
+    assert min(factors) > 2**2000

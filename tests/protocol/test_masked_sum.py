@@ -166,7 +166,7 @@ def test_the_ppa_releases_a_round_once_and_never_for_a_small_cohort():
     for upload in world.uploads():
         world.rsp.receive(upload)
     round, sealed = world.rounds[0], world.rsp.inbox.sealed_seeds
-    everyone = world.ppa.open_seeds(round, sealed)
+    everyone = world.ppa.open_seeds(round, sealed).pseudonyms
 
     for few in (everyone[:2], everyone[:1] * 5):
         with pytest.raises(PeerError, match="minimum cohort"):
@@ -175,11 +175,12 @@ def test_the_ppa_releases_a_round_once_and_never_for_a_small_cohort():
         world.ppa.release_sum(round, [*everyone[:2], bytes(32)])
     answer = world.ppa.release_sum(round, everyone)
 
-    world.ppa.open_seeds(round, sealed)
+    with pytest.raises(PeerError, match="opened before"):
+        world.ppa.open_seeds(round, sealed)
     assert world.ppa.release_sum(round, everyone[::-1]) == answer  # Fresh noise could be averaged away.
     with pytest.raises(PeerError, match="already released"):
         world.ppa.release_sum(round, everyone[:4])
-    assert world.ppa.open_seeds(world.rounds[1], sealed) == []
+    assert world.ppa.open_seeds(world.rounds[1], sealed).pseudonyms == []
     with pytest.raises(PeerError, match="not one that the study plans"):
         world.ppa.open_seeds(replace(round, noise_scale=1), sealed)
 

@@ -32,8 +32,7 @@ def test_a_simulation_cannot_do_without_the_cryptography(no_noise, monkeypatch):
 
     monkeypatch.setattr(masking, "hide", lambda integers, *_: integers.astype(np.uint32))
     world = World(VECTORS)
-    world.federation.run(world.devices)
-    assert not (world.total() == exact).any()
+    assert not world.federation.run(world.devices).models
 
 
 def test_phones_vanish_at_the_given_rate_and_the_sum_stays_exact(no_noise):

@@ -35,7 +35,8 @@ class Release:
 
     mean: Floats
     """The noisy total, divided by `count`: (size,) for a sum, (taste, size) for a table."""
-    count: int
+    count: float
+    """How many uploads counted. In a table, one that is not yet fully trusted counts for less than 1."""
     noise: float
     """The standard deviation of the noise on each number of `mean`."""
     number: int

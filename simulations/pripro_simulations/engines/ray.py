@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from pripro_client.app import client_app
 from pripro_common.flower import Context, Grid, Message, ServerApp, content
 from pripro_simulations.phone import Fleet, Phone
+from pripro_simulations.signals import uninterrupted
 
 
 def run(server: ServerApp, fleet: Fleet) -> None:
@@ -31,14 +32,18 @@ def run(server: ServerApp, fleet: Fleet) -> None:
 
         try:
             flower_log.setLevel(logging.ERROR)  # It warns that run_simulation is deprecated.
-            ray.init(address="local", include_dashboard=False, logging_level=logging.ERROR)
+            with uninterrupted() as requests:  # A Ray that is half started leaves its agents behind.
+                ray.init(address="local", include_dashboard=False, logging_level=logging.ERROR)
+            if requests:
+                raise KeyboardInterrupt
             client = client_app(partial(_open_phone, ray.put(fleet)))
             resources: Any = {"client_resources": {"num_cpus": 1, "num_gpus": 0.0}}
             count = len(fleet.phones)
             run_simulation(_stoppable(server, count, stopped), client, count, backend_config=resources)
         finally:
             stopped.set()
-            ray.shutdown()
+            with uninterrupted():
+                ray.shutdown()
             flower_log.setLevel(level)
 
 

@@ -1,0 +1,48 @@
+"""Turns shares into points whose distance tells an upload's length, and says how far an honest one may be."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from pripro_common.arrays import Words
+from pripro_common.crypto.masking import CLIP
+from pripro_common.crypto.randomness import stream
+
+RADIUS = 512
+_LARGEST = 2**14 - 1
+"""Of the projection's entries. With entries of ±1, two coordinates of 2^31 would cancel."""
+_RADIANS = 2 * math.pi / 2**32
+_BLOCK_ROWS = 256
+
+
+def points(shares: Sequence[Words], seed: bytes, columns: int) -> Words:
+    """Shape (devices, 2 × columns): each share's random projections modulo 2^32, as places on a circle.
+
+    On a circle nothing can overflow, however large the upload.
+    """
+    signed, draw = np.stack(shares).view(np.int32), stream(seed)
+    totals = np.zeros((len(shares), columns))
+    for start in range(0, signed.shape[1], _BLOCK_ROWS):
+        block = signed[:, start : start + _BLOCK_ROWS]
+        entries = np.frombuffer(draw(2 * block.shape[1] * columns), "<i2").reshape(-1, columns) >> 1
+        entries[entries < -_LARGEST] = 0  # So that they are symmetric.
+        totals += block.astype(np.float64) @ entries.astype(np.float64)
+    # Doubles may lose a few units of the 2^32 in a turn, and one step of a point is a million.
+    angles = totals.astype(np.int64).astype(np.int32).astype(np.float32) * np.float32(_RADIANS)
+    return np.rint(RADIUS * np.hstack([np.cos(angles), np.sin(angles)])).astype(np.int32).view(np.uint32)
+
+
+@cache
+def threshold(columns: int, failure: float) -> int:
+    """The squared distance that an upload of length CLIP or less exceeds with a chance of at most `failure`.
+
+    Its projections are sub-Gaussian, so Chernoff's bound for a chi-squared sum holds, and chords are shorter than arcs.
+    """
+    from scipy.optimize import brentq
+
+    excess = brentq(lambda ratio: columns / 2 * (ratio - 1 - math.log(ratio)) + math.log(failure), 1, 9)
+    angle = _RADIANS * CLIP * math.sqrt(_LARGEST * (_LARGEST + 1) / 3)
+    rounding = 1.1 * math.sqrt(2 * columns)
+    return math.ceil((RADIUS * angle * math.sqrt(columns * excess) + rounding) ** 2)
