@@ -10,6 +10,7 @@ import numpy as np
 
 from pripro_common.arrays import Floats
 from pripro_common.tasks.cube_layout import TRAITS, Layout
+from pripro_common.tasks.cube_screening import screened
 
 LEAST_NOISE = 1e-4
 FACTORS = 8
@@ -21,10 +22,13 @@ RIDGE = 0.036
 SELF_RIDGE = 2.4
 """A further ridge, in proportion to the activity's own size."""
 TRAIT_RIDGE = 0.1
-RELATED_GAIN = 2.4
+RELATED_GAIN = 2.1
 """It makes up for the ridges, which would otherwise leave too much to popularity."""
-TRAIT_GAIN = 1.2
+TRAIT_GAIN = 1.25
 CENTRING = 0.5
+"""How far not doing an activity counts against those that go with it."""
+PAIRING_SLACK = 3
+"""Popularity is capped near this many times what pairs of activities show."""
 
 
 class Effects(NamedTuple):
@@ -41,11 +45,12 @@ class Decoded:
         self.layout = layout
         activities, taste = layout.activities, layout.taste
         noise = max(noise, LEAST_NOISE)
+        square = screened((table[:, :taste] + table[:, :taste].T) / 2, noise, layout)
         # Every person's activities have length 1, so their trace turns the table into means of unweighted values.
-        unit = max(np.trace(table[activities, activities]), 3 * noise * np.sqrt(activities.stop + 1))
+        unit = max(np.trace(square[activities, activities]), 3 * noise * np.sqrt(activities.stop + 1))
         scale = unit * np.outer(layout.weights[:taste], layout.weights)
         means, variances = table / scale, (noise / scale) ** 2
-        self._means = (means[:, :taste] + means[:, :taste].T) / 2
+        self._means = square / scale[:, :taste]
         self._variances = variances[:, :taste] * (1 + np.eye(taste)) / 2
 
         self.popularity, self._breadth, self._pairing = self._popularity()
@@ -100,12 +105,18 @@ class Decoded:
         breadth = float(np.sqrt(np.clip(1 + pairs.sum(axis=1) @ sizes / (sizes @ sizes + 1e-9), 1.7, 9)))
         estimates = np.stack([squares * breadth, direct, direct])
         noises = np.ones_like(estimates) * [[square_noise * breadth**2], [direct_noise], [direct_noise]]
-        means, pairing = sizes * breadth + 1e-4, 1.0
+        means = (
+            np.minimum(sizes * breadth, np.maximum(pairs.sum(axis=1), 0) + np.sqrt(len(pairs) * square_noise)) + 1e-4
+        )
+        pairing = 1.0
         for _ in range(3):
             others = means @ means - means**2 + 1e-9
             pairing = float(np.clip(means @ pairs @ means / (means**2 @ others), 0.2, 2))
             estimates[2], noises[2] = pairs @ means / (others * pairing), 0.8 * square_noise / (others * pairing**2)
+            # An activity that nobody does beside others is no guide to anyone, however many claim it.
+            most = PAIRING_SLACK * np.maximum(estimates[2], 0) + 2 * np.sqrt(noises[2])
             means = _agreed(estimates, noises)
+            means = np.minimum(means, most + 0.02 * means)
         return means, breadth, pairing
 
     def _traits(self) -> tuple[Floats, Floats, Floats]:

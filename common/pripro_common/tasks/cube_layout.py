@@ -70,10 +70,10 @@ class Layout:
 
         self.weights = np.ones(self.size)
         self.weights[self.groups] = 0.2 if many else 0.1
-        self.weights[self.traits] = [0.36 if TRAITS[name].major else 0.24 for name in self.trait_names]
+        self.weights[self.traits] = [0.4 if TRAITS[name].major else 0.24 for name in self.trait_names]
         # Slices are read mostly against the constant, so it is worth more when there are some.
-        self.weights[self.constant] = 0.5 if self.vocabulary.slices else 0.2
-        self.weights[self.slices] = 0.5
+        self.weights[self.constant] = 0.4 if self.vocabulary.slices else 0.2
+        self.weights[self.slices] = 0.4
 
     def history(self, person: Person, window_days: int) -> History:
         found = History(np.zeros(self.activities.stop), np.zeros(self.activities.stop), np.zeros(self.cube_shape))
@@ -110,7 +110,7 @@ class Layout:
             # Tastes change faster in youth, so age is an angle that grows with its logarithm.
             youngest, oldest = AGE_RANGE
             angle = math.pi * math.log(min(max(profile.age, youngest), oldest) / youngest, oldest / youngest)
-            traits["age"] = math.cos(angle)
+            traits["age"] = -math.cos(angle)
             traits["middle age"] = math.sin(angle) - 2 / math.pi
             traits["age by gender"] = traits["age"] * traits["gender"]
             traits["stage of life"] = math.cos(3 * angle)
