@@ -18,8 +18,9 @@ import numpy as np
 import phe
 
 from pripro_common.crypto.masking import clip
+from pripro_common.crypto.noise import FULL_WEIGHT
 from pripro_common.homomorphic import table
-from pripro_common.study import Study
+from pripro_common.study import MAX_COHORT, Study
 from pripro_common.tasks.cube import Cube
 from pripro_simulations.baselines import literal
 from pripro_simulations.populations.synthetic import synthetic_population
@@ -53,12 +54,12 @@ def split(vectors):
 
 
 def plain_table(vectors, taste):
-    return table.FULL_WEIGHT * vectors[:, :taste].T @ vectors
+    return FULL_WEIGHT * vectors[:, :taste].T @ vectors
 
 
 def encrypted_table(scheme, masked, masks, taste):
     people, length = masks.shape
-    terms = [table.FULL_WEIGHT] * people, taste, length
+    terms = [FULL_WEIGHT] * people, taste, length
     holder = table.key_holder(scheme, masks, *terms)
     multiplier = table.multiplier(scheme, holder.public, masked, *terms)
     for batch in range(multiplier.batches):
@@ -123,8 +124,8 @@ def main():
     )
     given = parser.parse_args()
     people, samples = given.clients, (given.requesters, given.phe_people)
-    if not all(2 <= count <= table.MAX_PEOPLE for count in (people, *given.growth)):
-        parser.error(f"--clients and --growth must be from 2 to {table.MAX_PEOPLE:,}")
+    if not all(2 <= count <= MAX_COHORT for count in (people, *given.growth)):
+        parser.error(f"--clients and --growth must be from 2 to {MAX_COHORT:,}")
     if not all(1 <= count <= people for count in samples):
         parser.error("--requesters and --phe-people must be from 1 to --clients")
 

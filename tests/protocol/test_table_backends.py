@@ -16,6 +16,7 @@ from pripro_common.homomorphic import ckks, paillier, seal_io, table
 from pripro_common.homomorphic.ckks_layout import cheapest_layout
 from pripro_common.homomorphic.powers import FixedBase, products_of_powers
 from pripro_common.messages import decode, encode
+from pripro_common.study import MAX_COHORT
 
 C = 2**14
 UNIT = 16 * C**2
@@ -102,7 +103,7 @@ def test_the_largest_shares_and_dose_do_not_overflow(scheme, sign):
 
 
 def test_ckks_has_room_for_the_largest_cohort_of_liars():
-    people = table.MAX_PEOPLE
+    people = MAX_COHORT
     some = Cohort(np.full((people, 1), 2 * C), cohort(people, 1, 1).masks, np.full(people, 16), 1)
     assert some.error("ckks", np.full((1, 1), table.MAX_DOSE)) <= TOLERANCE["ckks"]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from pripro_common.crypto.noise import FULL_WEIGHT
 from pripro_common.errors import InputError
 from pripro_common.homomorphic import table
 from pripro_simulations.baselines.literal import Provider, Requester
@@ -33,12 +34,12 @@ def test_m_and_n_match_a_sum_by_hand(requester):
 def test_without_noise_the_table_gives_the_same_m_and_n(requester, vectors, scheme, tolerance):
     own, others = vectors[0, :TASTE], vectors[1:]
     masks = np.random.default_rng(1).integers(-(2**29), 2**29, others.shape)
-    terms = [table.FULL_WEIGHT] * len(others), TASTE, others.shape[1]
+    terms = [FULL_WEIGHT] * len(others), TASTE, others.shape[1]
     holder = table.key_holder(scheme, masks, *terms)
     multiplier = table.multiplier(scheme, holder.public, others - masks, *terms)
     for batch in range(multiplier.batches):
         multiplier.add(batch, holder.encrypted_masks(batch))
-    n = own @ holder.open(multiplier.finish(np.zeros(terms[1:], np.int64))) / table.FULL_WEIGHT
+    n = own @ holder.open(multiplier.finish(np.zeros(terms[1:], np.int64))) / FULL_WEIGHT
 
     answer = requester.ask(Provider(others), own)
 

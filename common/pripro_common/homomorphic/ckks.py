@@ -11,6 +11,7 @@ from tenseal import sealapi
 from pripro_common import messages
 from pripro_common.arrays import Floats, Integers
 from pripro_common.crypto.masking import CLIP
+from pripro_common.crypto.noise import FULL_WEIGHT
 from pripro_common.crypto.randomness import gaussian
 from pripro_common.errors import PeerError
 from pripro_common.homomorphic import table
@@ -21,7 +22,7 @@ MODULUS_BITS = [60, 60, 60]
 SCALE = 2.0**52
 """Products count in units of SENSITIVITY. Rescaled they have scale 2^44, so a coefficient may reach 2^15.
 
-A coefficient is at most the mean size of the slots: 6,250 from MAX_PEOPLE liars, and 14,000 from MAX_DOSE. The
+A coefficient is at most the mean size of the slots: 6,250 from MAX_COHORT liars, and 14,000 from MAX_DOSE. The
 blinding, being random, adds less than 2,300.
 """
 
@@ -146,5 +147,5 @@ class Multiplier(table.Multiplier):
 
 def _encoded_factors(seal: _Seal, layout: Layout, weights: Integers, rows: Integers) -> Iterator[Any]:
     vectors = rows / CLIP
-    for slots in layout.factors(weights / table.FULL_WEIGHT * vectors[:, : layout.taste], vectors):
+    for slots in layout.factors(weights / FULL_WEIGHT * vectors[:, : layout.taste], vectors):
         yield seal.encode(slots, seal.fresh)

@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 
 from pripro_common import messages
 from pripro_common.arrays import Integers
+from pripro_common.crypto.masking import MAX_TABLE_SHARE
+from pripro_common.crypto.noise import FULL_WEIGHT
 from pripro_common.errors import PeerError
 from pripro_common.homomorphic import table
 from pripro_common.homomorphic.powers import FixedBase, products_of_powers
@@ -33,7 +35,7 @@ PAD_BITS = 64
 """A pad is this much longer than the number under it, which therefore shows with probability 2^-64."""
 
 BATCH_SIZE = 1024
-SHIFT = table.MAX_SHARE
+SHIFT = MAX_TABLE_SHARE
 
 Fields = NDArray[np.uint8]
 """Numbers in little-endian bytes, shape (plaintexts, numbers in each, bytes in each)."""
@@ -47,7 +49,7 @@ class Packing:
 
     @property
     def field_bytes(self) -> int:
-        largest = self.shares.people * table.FULL_WEIGHT * (2 * SHIFT) ** 2
+        largest = self.shares.people * FULL_WEIGHT * (2 * SHIFT) ** 2
         return (largest.bit_length() + PAD_BITS) // 8 + 1  # At least one bit to spare, for the carry from the pad.
 
     @property

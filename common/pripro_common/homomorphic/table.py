@@ -15,17 +15,16 @@ from typing import Protocol
 import numpy as np
 
 from pripro_common.arrays import Integers
-from pripro_common.crypto.masking import CLIP
+from pripro_common.crypto.masking import CLIP, MAX_TABLE_SHARE
+from pripro_common.crypto.noise import FULL_WEIGHT
 from pripro_common.errors import InputError, PeerError
+from pripro_common.study import MAX_COHORT
 
 SCHEMES = ("ckks", "paillier")
-FULL_WEIGHT = 16
 SENSITIVITY = FULL_WEIGHT * CLIP**2
 """The most that one honest person of full weight moves the table."""
 
-# The schemes leave room for these, with vectors up to 2 · CLIP long.
-MAX_PEOPLE = 100_000
-MAX_SHARE = 2**30
+# The schemes leave room for this, on top of the largest cohort with vectors up to 2 · CLIP long.
 MAX_DOSE = 14_000 * SENSITIVITY
 
 
@@ -46,8 +45,8 @@ class Shares:
     length: int
 
     def __post_init__(self) -> None:
-        if not 1 <= self.people <= MAX_PEOPLE:
-            raise ValueError(f"a table holds 1 to {MAX_PEOPLE:,} people, not {self.people:,}")
+        if not 1 <= self.people <= MAX_COHORT:
+            raise ValueError(f"a table holds 1 to {MAX_COHORT:,} people, not {self.people:,}")
         if self.weights.shape != (self.people,) or self.weights.min() < 1 or self.weights.max() > FULL_WEIGHT:
             raise ValueError(f"each person needs one weight from 1 to {FULL_WEIGHT}")
         if not 1 <= self.taste <= self.length:
@@ -66,8 +65,8 @@ class Shares:
             raise PeerError(f"the table has no batch {number}")
         people = slice(number * size, min((number + 1) * size, self.people))
         rows, weights = np.asarray(self.rows[people], np.int64), self.weights[people]
-        if rows.shape != (len(weights), self.length) or rows.min() < -MAX_SHARE or rows.max() > MAX_SHARE:
-            raise ValueError(f"each share must be {self.length} integers within ±{MAX_SHARE:,}")
+        if rows.shape != (len(weights), self.length) or rows.min() < -MAX_TABLE_SHARE or rows.max() > MAX_TABLE_SHARE:
+            raise ValueError(f"each share must be {self.length} integers within ±{MAX_TABLE_SHARE:,}")
         return weights[:, None], rows
 
 
