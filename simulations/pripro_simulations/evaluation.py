@@ -1,35 +1,42 @@
 """`pripro evaluate`: what a published model says for each person of a population, as a table."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from pripro_common.activities import canonical
 from pripro_common.errors import InputError
 from pripro_common.model_folder import Published
 from pripro_common.person import DEFAULT_GOAL, HOURS, MAX_GOAL
+from pripro_common.ranking import Ranker
 from pripro_common.tasks.registry import known_tasks
 from pripro_simulations.options import check_range
 from pripro_simulations.populations.folder import load_population
 from pripro_simulations.populations.population import Population
 from pripro_simulations.scenario import with_goal
 
+_MOST_SHOWN = 8
 
-def evaluate(what: str, model: Path, data: Path, goal: int = DEFAULT_GOAL) -> tuple[pd.DataFrame, list[str]]:
-    """The table, and the labels that go with it."""
+Answers = tuple[pd.DataFrame, list[str]]
+"""A table, and the lines that go with it."""
+
+
+def evaluate(what: str, model: Path, data: Path, goal: int = DEFAULT_GOAL) -> Answers:
     check_range("goal", goal, 1, MAX_GOAL)
     published = Published.load(model, known_tasks())
     population = with_goal(load_population(data), goal)
-    table = TABLES[what](published, population)
-    labels = list(published.labels)
+    table, notes = TABLES[what](published, population)
+    labels = [*published.labels, *notes]
     if population.synthetic:
         labels.append("Synthetic data: the people evaluated are generated, not real.")
         table["synthetic"] = 1
     return table, labels
 
 
-def _goal(published: Published, population: Population) -> pd.DataFrame:
+def _goal(published: Published, population: Population) -> Answers:
     if "goal" not in published.models:
         raise InputError(f"the model folder holds no goal model, only: {', '.join(published.models) or 'none'}")
     if not population.has("steps"):
@@ -39,7 +46,34 @@ def _goal(published: Published, population: Population) -> pd.DataFrame:
     users = pd.Categorical(list(population.people)).repeat([len(person.days) * HOURS for person in people])
     dates = pd.Categorical(np.concatenate([person.days.dates for person in people]).astype(str)).repeat(HOURS)
     hours = np.tile(np.arange(HOURS), len(chances))
-    return pd.DataFrame({"user": users, "date": dates, "hour": hours, "probability": chances.ravel().round(6)})
+    return pd.DataFrame({"user": users, "date": dates, "hour": hours, "probability": chances.ravel().round(6)}), []
 
 
-TABLES: dict[str, Callable[[Published, Population], pd.DataFrame]] = {"goal": _goal}
+def _ranking(published: Published, population: Population) -> Answers:
+    """Every activity that the model or the population names, spelled as the population does."""
+    ranker, people = Ranker(published), population.people.values()
+    spelled = {row.name for person in people for row in person.activities}
+    listed = set(map(canonical, spelled))
+    names = sorted(spelled.union(name for name in ranker.names if canonical(name) not in listed))
+    scores = np.array([ranker.scores(person) for person in people])
+    # One more column, below all the others, for the activities that the model does not know.
+    scores = np.column_stack([scores, scores.min(axis=1) - 1])
+    columns = [-1 if (position := ranker.vocabulary.position(name)) is None else position for name in names]
+    table = {
+        "user": pd.Categorical(list(population.people)).repeat(len(names)),
+        "activity": pd.Categorical.from_codes(np.tile(np.arange(len(names)), len(people)), pd.Index(names)),
+        "score": scores[:, columns].ravel().round(8),
+    }
+    unknown: Counter[tuple[str, str]] = Counter()
+    for person in people:
+        unknown.update(ranker.unknown(person))
+    return pd.DataFrame(table), [_ignored(unknown)] if unknown else []
+
+
+def _ignored(unknown: Counter[tuple[str, str]]) -> str:
+    shown = [f"{axis} {name!r} ({count:,} rows)" for (axis, name), count in unknown.most_common(_MOST_SHOWN)]
+    more = f", and {len(unknown) - len(shown):,} more" if len(unknown) > len(shown) else ""
+    return f"Not in the study, so ignored: {', '.join(shown)}{more}. Unknown activities are ranked last."
+
+
+TABLES: dict[str, Callable[[Published, Population], Answers]] = {"goal": _goal, "ranking": _ranking}

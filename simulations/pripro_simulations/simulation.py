@@ -50,6 +50,7 @@ class Result:
             "engine": scenario.options.engine,
             "scored_on": f"{len(scenario.test):,} {scenario.test_origin}",
             "tasks": {name: self._task_metrics(name) for name in scenario.plan.stages},
+            **{each.task: each.figures for each in self.assessments if each.task not in scenario.plan.stages},
             "stages": {
                 name: {"seconds": round(seconds, 3), "bytes": record.meter.bytes[name]}
                 for name, seconds in record.meter.seconds.items()

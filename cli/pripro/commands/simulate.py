@@ -25,7 +25,7 @@ def run(out: Path = Path("run"), **given: Any) -> None:
     print(f"{metrics['clients']:,} phones, ε = {metrics['epsilon']:.2f} spent, {metrics['seconds']:.0f} s.")
     print(f"Scores are exact, on {scenario.test_origin}:")
     for each in result.assessments:
-        print(f"  {each.task}: {each.headline or each.blocks[0]}")
+        print(f"  {each.task}: {each.headline or each.blocks[-1]}")
     print(f"Report: {out / 'report.html'}")
 
 

@@ -5,9 +5,12 @@ from importlib.metadata import entry_points
 
 from pripro_common.errors import InputError
 from pripro_common.tasks.contract import Task
+from pripro_common.tasks.cube import Cube
+from pripro_common.tasks.exercise import Exercise
 from pripro_common.tasks.goal import Goal
+from pripro_common.tasks.groups import Groups
 
-BUILT_IN: tuple[type[Task], ...] = (Goal,)
+BUILT_IN: tuple[type[Task], ...] = (Goal, Groups, Cube, Exercise)
 
 Registry = dict[str, type[Task]]
 

@@ -1,12 +1,13 @@
 """Assesses every task of a run."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from pripro_common.person import Person
 from pripro_common.tasks.contract import Task
-from pripro_simulations.assessments import goal
+from pripro_simulations.assessments import cube, goal, groups, ranking
 from pripro_simulations.assessments.assessment import MOST_PEOPLE, Assessment
 from pripro_simulations.federation import Record
 from pripro_simulations.plugins import blamed_on
@@ -21,11 +22,21 @@ CURVE_PEOPLE = 300
 Assessor = Callable[[Scenario, Record, list[Person], list[Person]], Assessment]
 """It is given the people to score on, then those who took part, for baselines that have no privacy."""
 
-ASSESSORS: dict[str, Assessor] = {"goal": goal.assess}
+ASSESSORS: dict[str, Assessor] = {"cube": cube.assess, "goal": goal.assess, "groups": groups.assess}
 
 
 def assess(scenario: Scenario, record: Record) -> list[Assessment]:
-    return [_assess(scenario, record, stage.task) for stage in scenario.plan.stages.values()]
+    """The ranking comes first, because it is what its three tasks are for."""
+    found = [_assess(scenario, record, stage.task) for stage in scenario.plan.stages.values()]
+    if record.models.keys() & {"cube", "exercise"} and scenario.test.has("activities"):
+        test, participants = sample(scenario.test, MOST_PEOPLE), list(scenario.phones.people.values())
+        blend = ranking.assess(scenario, record, test, participants)
+        found.insert(0, replace(blend, blocks=[_where(scenario, test), *blend.blocks]) if blend.figures else blend)
+    return found
+
+
+def _where(scenario: Scenario, test: list[Person]) -> str:
+    return f"Scores are exact, on {len(test):,} {scenario.test_origin}."
 
 
 def _assess(scenario: Scenario, record: Record, task: Task) -> Assessment:
@@ -33,17 +44,16 @@ def _assess(scenario: Scenario, record: Record, task: Task) -> Assessment:
         return Assessment(task.name, {}, ["No round reached the minimum cohort, so no model was published."])
     if lacking := [kind for kind in task.inputs if not scenario.test.has(kind)]:
         return Assessment(task.name, {}, [f"Not scored: the test people have no {' or '.join(lacking)}."])
-    test = _some(scenario.test, MOST_PEOPLE)
+    test = sample(scenario.test, MOST_PEOPLE)
     with blamed_on(f"scoring {task.name} failed"):
-        curve = _curve(record, task, _some(scenario.test, CURVE_PEOPLE))
+        curve = _curve(record, task, sample(scenario.test, CURVE_PEOPLE))
         if task.name in ASSESSORS:
-            own = ASSESSORS[task.name](scenario, record, test, _some(scenario.phones, MOST_PEOPLE))
+            own = ASSESSORS[task.name](scenario, record, test, sample(scenario.phones, MOST_PEOPLE))
         else:
             own = _by_own_score(record, task, test)
     if not own.figures:
         return own
-    where = f"Scores are exact, on {len(test):,} {scenario.test_origin}."
-    blocks: list[Block] = [where, *own.blocks]
+    blocks: list[Block] = [_where(scenario, test), *own.blocks]
     if len(curve) > 1:
         people = min(len(scenario.test), CURVE_PEOPLE)
         blocks.append(
@@ -71,5 +81,5 @@ def _curve(record: Record, task: Task, people: list[Person]) -> list[dict[str, f
     return curve
 
 
-def _some(population: Population, most: int) -> list[Person]:
+def sample(population: Population, most: int) -> list[Person]:
     return list(population.split(min(most, len(population)), seed=0)[0].people.values())

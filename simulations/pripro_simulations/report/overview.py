@@ -21,7 +21,7 @@ def sections(
 ) -> list[Section]:
     return [
         _summary(scenario, metrics, assessments),
-        *(Section(f"Task: {each.task}", each.blocks) for each in assessments),
+        *(Section(each.task.capitalize(), each.blocks) for each in assessments),
         _privacy(scenario, record),
         _views(record),
         _costs(record),
@@ -36,7 +36,8 @@ def _summary(scenario: Scenario, metrics: Mapping[str, Any], assessments: Sequen
         "rounds released": " of ".join(str(sum(t[key] for t in tasks.values())) for key in ("released", "rounds")),
         f"on the {metrics['engine']} engine": f"{metrics['seconds']:.0f} s",
     }
-    rows = [(each.task, f"{tasks[each.task]['share']:.0%}", each.headline or "not scored") for each in assessments]
+    shares = {name: f"{task['share']:.0%}" for name, task in tasks.items()}
+    rows = [(each.task, shares.get(each.task, ""), each.headline or "not scored") for each in assessments]
     where = f"Every score in this report is exact, on {scenario.test_origin}."
     return Section("Summary", [Tiles(tiles), Table(["Task", "Budget", "Result"], rows), where, *scenario.notes])
 
