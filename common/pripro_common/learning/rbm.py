@@ -13,14 +13,21 @@ from pripro_common.arrays import Floats
 
 
 def contrast(
-    weights: Floats, visible: Floats, visible_bias: Floats, hidden_bias: Floats, rng: np.random.Generator
-) -> Floats:
-    """CD-1: each weight's correlation in the rows of `visible`, less that after one step of Gibbs sampling."""
+    weights: Floats,
+    visible: Floats,
+    visible_bias: Floats | float,
+    hidden_bias: Floats | float,
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """CD-1: each weight's correlation in the rows of `visible`, less that after one step of Gibbs sampling.
+
+    With it come the hidden units' means, which are the next layer's data.
+    """
     centre = np.tanh(visible_bias)
     seen = visible - centre
     hidden = np.tanh(seen @ weights.T + hidden_bias)
     again = sample(np.tanh(sample(hidden, rng) @ weights + visible_bias), rng) - centre
-    return np.asarray((hidden.T @ seen - np.tanh(again @ weights.T + hidden_bias).T @ again) / len(visible))
+    return (hidden.T @ seen - np.tanh(again @ weights.T + hidden_bias).T @ again) / len(visible), hidden
 
 
 def sample(means: Floats, rng: np.random.Generator) -> Floats:

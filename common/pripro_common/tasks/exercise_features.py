@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from pripro_common.arrays import Floats
 from pripro_common.person import Person, Profile
 from pripro_common.tasks.groups import MAX_GROUPS
@@ -10,6 +12,9 @@ from pripro_common.tasks.groups import MAX_GROUPS
 TRAITS = 8
 """The first of the conditions, which also reach the activities directly. The very first is always 1."""
 CONDITIONS = TRAITS + 7 + MAX_GROUPS
+AGES = 12, 16, 21, 32, 50, 75
+AGE_CURVES = (-1.2, -0.9, -0.3, 0.4, 1.1, 1.7), (1.1, 0, -1.3, -1.1, 0, 1.7), (-1.3, 0.7, 0.9, -0.7, -0.9, 1.1)
+"""Three ways in which tastes may vary with age, at those ages: steadily, with one turn, and with two."""
 TYPICAL_BMR = {"female": 1400, "male": 1750}
 
 
@@ -43,10 +48,7 @@ def conditions(person: Person, done: int, group: int | None) -> list[float]:
     """For someone who does `done` of the study's activities. Unknown is 0, which stands for the average."""
     profile = person.profile
     gender = {"female": -1, "male": 1}.get(profile.gender or "", 0)
-    years = None if profile.age is None else math.log(max(profile.age, 1))
-    age = 1.4 * _around(years, math.log(30), 0.7)
-    bend = 0 if years is None else 1.8 * (age**2 - 0.85)
-    youth = 0 if years is None else 2 * (_around(profile.age, 19, -3) + 0.8 * age + 0.25) - 0.3 * bend
+    age, bend, youth = (0, 0, 0) if profile.age is None else (np.interp(profile.age, AGES, y) for y in AGE_CURVES)
     typical = TYPICAL_BMR.get(profile.gender or "", 1575)
     return [
         1,
@@ -55,8 +57,8 @@ def conditions(person: Person, done: int, group: int | None) -> list[float]:
         age * gender,
         bend,
         youth,
-        1.3 * math.tanh(math.log((done + 0.5) / 3) * 1.2) + 0.2 * age,
-        1.5 * _around(profile.body_mass_index, 25.5 + 2 * age, 7),
+        1.5 * _around(math.log(done + 0.5), 1, 0.8) + 0.2 * age,
+        1.5 * _around(profile.body_mass_index, 25 + 2 * age, 7),
         _around(basal_rate(profile), typical, 300),
         _around(calorie_need(person), 1.4 * typical, 600),
         _around(profile.resting_hr, 72, 15),

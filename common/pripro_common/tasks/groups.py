@@ -34,7 +34,7 @@ class Groups(Task):
         return cell_of(person, self.shapes["counts"])
 
     def vector(self, prepared: int, model: Model, rng: np.random.Generator) -> Floats:
-        return (np.arange(self.size) == prepared).astype(np.float32)
+        return np.asarray(np.arange(self.size) == prepared, np.float32)
 
     def next_model(self, model: Model, state: Model, release: Release) -> tuple[Model, Model]:
         """Several releases are averaged."""

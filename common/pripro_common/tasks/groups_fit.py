@@ -14,8 +14,6 @@ STAND_INS = 600
 """scikit-learn's clustering takes no weights, so about this many points stand for the cohort."""
 EXAMPLES = 3000
 TREES = 20
-NOISE_FLOOR = 1.5
-"""Standard deviations of noise taken off every count, which empties nearly all the cells that hold nobody."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +53,25 @@ def _fit(counts: bytes, shape: tuple[int, ...], noise: float) -> Grouping:
     rng = np.random.RandomState(0)
     weights = _weights(np.frombuffer(counts, np.float32).astype(np.float64), noise)
     centres = (corners(shape) + 0.5) / shape
+    scales = np.array([axis.weight for axis in AXES.values()]) * (np.array(shape) > 1)
+
+    def scatter(cells: Integers) -> Floats:
+        return np.asarray(centres[cells] + rng.uniform(-0.5, 0.5, (len(cells), len(shape))) / shape)
+
     # A grid is full of equal distances. The nudge settles them, where rounding might differ between devices.
-    points = centres * [axis.weight for axis in AXES.values()] + rng.uniform(0, 1e-3, centres.shape)
+    points = centres * scales + rng.uniform(0, 1e-3, centres.shape)
     stand_ins = np.repeat(np.arange(len(weights)), np.ceil(weights * STAND_INS).astype(int))
-    merges, cuts = _cluster(points[stand_ins], min(MAX_GROUPS, np.count_nonzero(weights)))
-    silhouettes = {count: round(float(silhouette_score(points[stand_ins], cut)), 6) for count, cut in cuts.items()}
+    merges, cuts = _cluster(points[stand_ins], min(MAX_GROUPS, int(np.count_nonzero(weights))))
+    # People fill their cells, but for gender. At the centres alone, a group for every cell would look perfect.
+    people = np.where([name == "gender" for name in AXES], centres[stand_ins], scatter(stand_ins)) * scales
+    silhouettes = {count: round(float(silhouette_score(people, cut)), 6) for count, cut in cuts.items()}
     best = cuts[max(silhouettes, key=silhouettes.__getitem__)]
     labels = best[pairwise_distances_argmin(points, points[stand_ins])]
     labels = np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))[labels]
 
     def forest(chances: Floats, axes: int) -> Any:
         cells = rng.choice(len(chances), EXAMPLES, p=chances)
-        places = centres[cells] + rng.uniform(-0.5, 0.5, (EXAMPLES, len(shape))) / shape
-        return _forest(places[:, :axes], labels[cells])
+        return _forest(scatter(cells)[:, :axes], labels[cells])
 
     return Grouping(
         labels,
@@ -83,10 +87,12 @@ def _fit(counts: bytes, shape: tuple[int, ...], noise: float) -> Grouping:
 
 
 def _weights(counts: Floats, noise: float) -> Floats:
-    """Each cell's part of the cohort. With fewer than two cells above the noise, all count alike."""
-    kept = np.maximum(counts - NOISE_FLOOR * noise, 0)
+    """Each cell's part of the cohort. Counts within the noise are dropped, and those just above it shrunk."""
+    # The more cells there are, the further some empty one is carried by noise.
+    floor = max(noise * np.log(len(counts)) ** 0.5, 0.5)
+    kept = np.maximum(counts - floor**2 / np.maximum(counts, floor), 0) * (counts > floor)
     if np.count_nonzero(kept) < 2:
-        kept = np.ones_like(kept)
+        kept += 1 / len(kept)  # There must be something to cluster: one person, who could be anywhere.
     return np.asarray(kept / kept.sum())
 
 
@@ -113,6 +119,6 @@ def _describe(centres: Floats, weights: Floats, members: Any) -> str:
     """The axes on which the group stands out from the cohort."""
     gaps = np.average(centres[members], axis=0, weights=weights[members]) - weights @ centres
     words = [
-        axis.high if gap > 0 else axis.low for axis, gap in zip(AXES.values(), gaps, strict=True) if abs(gap) > 0.1
+        axis.high if gap > 0 else axis.low for axis, gap in zip(AXES.values(), gaps, strict=True) if abs(gap) > 0.08
     ]
     return ", ".join(words) or "near the cohort's average"

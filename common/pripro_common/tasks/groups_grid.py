@@ -22,10 +22,10 @@ class Axis(NamedTuple):
 
 
 AXES = {
-    "age": Axis((10, 20, 33, 48, 63, 85), 1.7, "younger", "older"),
+    "age": Axis((10, 20, 33, 48, 63, 85), 1.45, "younger", "older"),
     "gender": Axis((0, 1), 1.1, "mostly women", "mostly men"),
     "bmi": Axis((17, 23, 26.5, 31, 42), 0.45, "lower BMI", "higher BMI"),
-    "steps": Axis((1000, 4500, 7500, 10_500, 18_000), 1.3, "fewer steps", "more steps"),
+    "steps": Axis((1000, 4500, 7500, 10_500, 18_000), 1.2, "fewer steps", "more steps"),
     "hour": Axis((11, 13, 14, 15, 17), 0.65, "walk earlier", "walk later"),
     "sessions": Axis((0, 8, 20, 40, 100), 0.55, "fewer activity sessions", "more activity sessions"),
 }
