@@ -9,8 +9,14 @@ if TYPE_CHECKING:
     from pripro_common.tasks.contract import Release as Release
     from pripro_common.tasks.contract import Task as Task
     from pripro_common.tasks.contract import TaskSettings as TaskSettings
+    from pripro_simulations.attacks.contract import Attack as Attack
+    from pripro_simulations.defences.contract import Defence as Defence
+    from pripro_simulations.defences.contract import Rival as Rival
 
 _HOMES = {
+    "Attack": "pripro_simulations.attacks.contract",
+    "Defence": "pripro_simulations.defences.contract",
+    "Rival": "pripro_simulations.defences.contract",
     "Model": "pripro_common.arrays",
     "Person": "pripro_common.person",
     "Release": "pripro_common.tasks.contract",

@@ -31,6 +31,10 @@ def _parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     _simulation_options(_command(commands, "simulate", "Run a private federation of simulated phones."))
 
+    attack = _command(commands, "attack", "Attack a simulated federation, beside its clean and undefended twins.")
+    _attack_options(attack)
+    _simulation_options(attack)
+
     evaluate = _command(commands, "evaluate", "Write a model's answers for a population as CSV.")
     evaluate.add_argument("what", choices=["goal", "ranking"])
     evaluate.add_argument("--model", type=Path, required=True, metavar="DIR", help="a run's model folder")
@@ -71,6 +75,23 @@ def _simulation_options(command: ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="for report.html, metrics.json and model/ (default: run)")
 
 
+def _attack_options(command: ArgumentParser) -> None:
+    add = command.add_argument
+    liars, curious = "bad-mouth, on-off, promote, adaptive, poison, sybil", "top-k, membership, linking, canary"
+    add("name", metavar="NAME", help=f"by liars: {liars}; by curious roles: {curious}; or a plugin's")
+    add("--share", type=float, metavar="F", help="of the phones that lie; 0 is the clean run (default: 0.2)")
+    add("--undefended", action="store_true", help="switch off the length check and every trust rule")
+    add("--without", type=_names, metavar="A,B", help="of check, weights, averaging, hold-back, own-history, noise")
+    add("--defence", metavar="NAME", help="a plugin's, or with no privacy: fedavg, median, trimmed-mean, krum")
+    add("--targets", type=_activities, metavar="A,B", help="the activities to attack (default: the liars choose)")
+    add("--slots", type=int, metavar="N", help="releases of the cube, all inside the one ε (default: 12)")
+    add("--period", type=int, metavar="N", help="slots in one on-off cycle; the later half attack (default: 2)")
+    add("--method", metavar="NAME", help="a variant of the attack (default: the most damaging)")
+    add("--length", type=float, metavar="L", help="of a lie, where honest is 1 (default: as long as will pass)")
+    add("--seeds", type=int, metavar="N", help="repeat each run, and show the spread (default: 1)")
+    add("--alone", action="store_true", help="skip the runs that are there for comparison")
+
+
 def _study_options(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--tasks", type=_names, metavar="A,B", help="only these tasks")
@@ -85,3 +106,7 @@ def _goal_option(command: ArgumentParser) -> None:
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.lower().replace(",", " ").split())
+
+
+def _activities(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())

@@ -66,7 +66,7 @@ class Device:
                 self._prepared = job.basis, job.task.prepare(self.person, job.earlier)
             return job.task.checked_vector(self._prepared[1], job.model, self.rng)
         except Exception as error:
-            _log_once(job.task.name, type(error))
+            _log_once(job.task.name, type(error).__name__)
             return np.zeros(job.round.length)
 
     def upload(self, round: Round, integers: Integers) -> bytes:
@@ -91,5 +91,5 @@ def _checked(data: bytes, plan: Plan, season: int) -> Job:
 
 
 @cache
-def _log_once(task: str, _kind: type[Exception]) -> None:
+def _log_once(task: str, _kind: str) -> None:
     log.exception("%s failed on a device, which sends zeros instead", task)

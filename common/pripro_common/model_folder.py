@@ -1,7 +1,7 @@
 """Published models as bytes and as a folder. They are arrays in safetensors form, never code."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -47,6 +47,7 @@ class _Manifest(_Version):
     labels: list[str]
     study: Study
     sha256: dict[str, str]
+    switched_off: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Published:
     models: dict[str, Model]
     labels: list[str]
     """What anyone who uses these models must know, such as that the people were synthetic."""
+    switched_off: list[str] = field(default_factory=list)
+    """Protections that a research run did without. No device may rely on such models."""
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -63,7 +66,7 @@ class Published:
         for name, data in files.items():
             (folder / f"{name}.safetensors").write_bytes(data)
         hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        manifest = msgspec.json.encode(_Manifest(FORMAT, self.labels, self.study, hashes))
+        manifest = msgspec.json.encode(_Manifest(FORMAT, self.labels, self.study, hashes, self.switched_off))
         (folder / MANIFEST).write_bytes(msgspec.json.format(manifest))
 
     @classmethod
@@ -80,7 +83,7 @@ class Published:
             raise InputError(f"{folder} is not a whole model folder: {error.filename}: {error.strerror}") from None
         except (PeerError, InputError) as error:
             raise InputError(f"{folder}: {error}") from None
-        return cls(manifest.study, tasks, models, manifest.labels)
+        return cls(manifest.study, tasks, models, manifest.labels, manifest.switched_off)
 
 
 def foreign_files(folder: Path) -> list[Path]:

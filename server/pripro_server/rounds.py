@@ -1,5 +1,6 @@
 """The RSP's half of a round: announce, collect, combine with the PPA, publish."""
 
+import logging
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,6 +19,8 @@ from pripro_server import combining, length_check
 from pripro_server.inbox import Credentials, Inbox
 from pripro_server.trust import Outliers, Standing
 
+log = logging.getLogger(__name__)
+
 TOO_LONG = "the upload fails the length check"
 DISTRUSTED = "the pseudonym failed an earlier length check"
 
@@ -30,7 +33,7 @@ class Outcome:
     model: Model | None = None
     """None if the round published nothing."""
     held_back: bool = False
-    """The release was far from its predecessors. It stays charged, and is never run again."""
+    """The release was far from its predecessors, or gave an invalid model. It stays charged, and is never run again."""
 
 
 class Rsp:
@@ -79,12 +82,18 @@ class Rsp:
         outcome = Outcome(round, len(weights), dict(inbox.dropped))
         if len(weights) < self.plan.study.minimum_cohort:
             return outcome
-        release = self._release(weights)
+        return self._publish(outcome, self._release(weights))
+
+    def _publish(self, outcome: Outcome, release: Release) -> Outcome:
         if self._holds_back(release):
             return replace(outcome, held_back=True)
-        task = self.plan.stages[round.task].task
+        task = self.plan.stages[outcome.round.task].task
         model, state = self._next_model(task, release)
-        self.published[task.name] = model = task.publishable(model)
+        try:
+            self.published[task.name] = model = task.publishable(model)
+        except PeerError as cause:
+            log.warning("round %d is held back, because devices would refuse it: %s", release.number, cause)
+            return replace(outcome, held_back=True)
         self._training[task.name] = model, state
         return replace(outcome, model=model)
 

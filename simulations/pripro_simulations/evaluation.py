@@ -13,6 +13,7 @@ from pripro_common.model_folder import Published
 from pripro_common.person import DEFAULT_GOAL, HOURS, MAX_GOAL
 from pripro_common.ranking import Ranker
 from pripro_common.tasks.registry import known_tasks
+from pripro_simulations.defences.protection import as_protected
 from pripro_simulations.options import check_range
 from pripro_simulations.populations.folder import load_population
 from pripro_simulations.populations.population import Population
@@ -26,7 +27,7 @@ Answers = tuple[pd.DataFrame, list[str]]
 
 def evaluate(what: str, model: Path, data: Path, goal: int = DEFAULT_GOAL) -> Answers:
     check_range("goal", goal, 1, MAX_GOAL)
-    published = Published.load(model, known_tasks())
+    published = as_protected(Published.load(model, known_tasks()))
     population = with_goal(load_population(data), goal)
     table, notes = TABLES[what](published, population)
     labels = [*published.labels, *notes]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from threadpoolctl import threadpool_limits
 
+from pripro_client.app import Answers
 from pripro_client.device import Device
 from pripro_client.identity import Applicant
 from pripro_client.ledger import MemoryLedger
@@ -18,6 +19,9 @@ from pripro_ppa.releases import Ppa
 from pripro_server.app import server_app
 from pripro_server.rounds import Outcome, Rsp
 from pripro_simulations import seeds
+from pripro_simulations.defences.devices import AlteredDevice
+from pripro_simulations.defences.protection import FULL, Protection
+from pripro_simulations.defences.roles import AlteredRsp, NoiselessPpa, PlaintextRsp
 from pripro_simulations.engines import local, ray
 from pripro_simulations.phone import Fleet, Phone
 from pripro_simulations.plugins import Plugin
@@ -33,6 +37,8 @@ class Record:
     outcomes: list[Outcome] = field(default_factory=list)
     meter: Meter = field(default_factory=Meter)
     views: Views = field(default_factory=Views)
+    sybils: int = 0
+    """Phones beyond those that enrolled."""
 
     def of(self, task: str) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.round.task == task]
@@ -44,13 +50,17 @@ class Record:
 
 
 class Federation:
-    def __init__(self, plan: Plan, seed: int | None = None) -> None:
-        self.plan, self.seed, self.record = plan, seed, Record()
+    def __init__(self, plan: Plan, seed: int | None = None, protection: Protection = FULL) -> None:
+        self.plan, self.seed, self.protection, self.record = plan, seed, protection, Record()
         keys = Keys()
         self.registrar = Registrar(plan.study, keys, SEASON)
-        self.ppa = Ppa(plan, keys, SEASON, seeds.random_bytes(seed, "ppa"))
+        self.ppa = (Ppa if protection.has("noise") else NoiselessPpa)(
+            plan, keys, SEASON, seeds.random_bytes(seed, "ppa")
+        )
         season_key = decode(self.registrar.season_key().body, SeasonKey)
-        self.rsp = Rsp(plan, season_key, WatchedPpa(self.ppa, self.record.meter), seeds.random_bytes(seed, "rsp"))
+        parts = plan, season_key, WatchedPpa(self.ppa, self.record.meter), seeds.random_bytes(seed, "rsp")
+        altered = PlaintextRsp if protection.rival else AlteredRsp
+        self.rsp = Rsp(*parts) if protection == FULL else altered(*parts, protection)
 
     def enrol(self, people: Iterable[Person]) -> list[Device]:
         """One batch, in which each person is invited and gets a pseudonym."""
@@ -65,16 +75,17 @@ class Federation:
             devices = []
             for (person, invitation), applicant in zip(invited, applicants, strict=True):
                 signature = self.registrar.collect(invitation.token)
-                rng = seeds.generator(self.seed, f"device {self.record.views.enrolled}")
+                rng = seeds.generator(self.seed, f"device {len(self.record.views.enrolled)}")
                 ledger = MemoryLedger(study.epsilon, study.delta)
-                devices.append(Device(person, self.plan, invitation, applicant.finish(signature), ledger, rng))
+                device = Device(person, self.plan, invitation, applicant.finish(signature), ledger, rng)
+                devices.append(AlteredDevice.of(device, plaintext=True) if self.protection.rival else device)
                 meter.bytes[ENROLMENT] += len(encode((season_key, applicant.request, signature)))
-                self.record.views.enrolled += 1
+                self.record.views.enrolled.add(device.identity.credential.pseudonym)
         return devices
 
     def run(
         self,
-        devices: Iterable[Device],
+        devices: Iterable[Answers],
         *,
         engine: str = "local",
         availability: float = 1.0,
@@ -86,6 +97,7 @@ class Federation:
             on_round(outcome)
 
         phones = [Phone(each, availability, seeds.generator(self.seed, f"luck {n}")) for n, each in enumerate(devices)]
+        self.record.sybils = len(phones) - len(self.record.views.enrolled)
         server = server_app(WatchedRsp(self.rsp, self.record.meter, self.record.views), note)
         # The workers have the cores; idle BLAS threads would spin on them.
         with self.record.meter.stage(DEVICES), threadpool_limits(1):

@@ -15,7 +15,7 @@ from pripro_simulations.signals import uninterrupted
 if TYPE_CHECKING:
     import pandas as pd
 
-OURS = "model", "metrics.json", "report.html"
+OURS = "model", "metrics.json", "report.html", "results.csv"
 """What a run replaces in its folder. Anything else there is left alone."""
 
 
@@ -53,8 +53,8 @@ def write_table(path: Path, table: "pd.DataFrame") -> None:
     """As CSV, in which a name that a spreadsheet would run as a formula gets a leading apostrophe."""
     if path.suffix == ".gz":
         raise InputError(f"cannot write {path}: tables are written as plain CSV")
-    text = {name: column.map(_as_text) for name, column in table.select_dtypes(exclude="number").items()}
-    write_file(path, table.assign(**text).to_csv(index=False, lineterminator="\n"))  # type: ignore[misc]
+    text = {str(name): column.map(_as_text) for name, column in table.select_dtypes(exclude="number").items()}
+    write_file(path, table.assign(**text).to_csv(index=False, lineterminator="\n"))
 
 
 def _as_text(value: object) -> object:

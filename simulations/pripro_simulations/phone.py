@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pripro_client.device import Device
+from pripro_client.app import Answers
 from pripro_simulations.plugins import Plugin
 
 
 @dataclass(eq=False)
 class Phone:
-    device: Device
+    device: Answers
     availability: float
     luck: np.random.Generator
 

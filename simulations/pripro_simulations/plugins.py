@@ -14,8 +14,10 @@ from typing import Any
 from pripro_common.errors import InputError, PriProError
 from pripro_common.tasks.contract import Task
 from pripro_common.tasks.registry import Registry, known_tasks
+from pripro_simulations.attacks.contract import Attack
+from pripro_simulations.defences.contract import Defence, Rival
 
-_KINDS: list[type] = [Task]
+_KINDS = Task, Attack, Defence, Rival
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Plugin:
         except OSError as error:
             raise InputError(f"plugin {path}: {error.strerror}") from None
         if not any(plugin.classes(kind) for kind in _KINDS):
-            kinds = " or ".join(kind.__name__ for kind in _KINDS)
-            raise InputError(f"plugin {path} defines no subclass of {kinds}")
+            kinds = ", ".join(kind.__name__ for kind in _KINDS)
+            raise InputError(f"plugin {path} defines no subclass of any of {kinds}")
         return plugin
 
     def load(self) -> ModuleType:

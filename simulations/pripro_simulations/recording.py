@@ -57,7 +57,8 @@ class Meter:
 class Views:
     """What the servers were shown, counted as it arrived."""
 
-    enrolled: int = 0
+    enrolled: set[bytes] = field(default_factory=set)
+    """The pseudonyms that invitations gave. Only the simulator knows them."""
     pseudonyms: set[bytes] = field(default_factory=set)
     uploads: int = 0
     sample_upload: Words | None = None
@@ -91,7 +92,7 @@ class WatchedRsp:
     def open(self, round: Round) -> bytes:
         with self._meter.stage(DOWNLOADS):
             announcement = self._rsp.open(round)
-        self._meter.bytes[DOWNLOADS] += len(announcement) * self._views.enrolled
+        self._meter.bytes[DOWNLOADS] += len(announcement) * len(self._views.enrolled)
         return announcement
 
     def receive(self, upload: bytes) -> None:

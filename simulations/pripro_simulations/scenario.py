@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
+from pripro_common.arrays import Model
 from pripro_common.errors import InputError
-from pripro_common.model_folder import model_bytes, read_model
+from pripro_common.model_folder import Published, model_bytes, read_model
 from pripro_common.person import Person
 from pripro_common.plan import Plan
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Release
 from pripro_common.tasks.registry import Registry
+from pripro_simulations.defences.protection import FULL, Protection, as_protected
 from pripro_simulations.options import Options
 from pripro_simulations.plugins import Plugin, blamed_on, tasks_with
 from pripro_simulations.populations.folder import load_population
@@ -35,15 +37,21 @@ class Scenario:
     labels: list[str]
     """What every output must say."""
     notes: list[str]
+    protection: Protection = FULL
+
+    def publishing(self, models: dict[str, Model]) -> Published:
+        tasks = {name: self.plan.stages[name].task for name in models}
+        return as_protected(Published(self.plan.study, tasks, models, self.labels, self.protection.switched_off))
 
 
-def build_scenario(options: Options) -> Scenario:
+def build_scenario(options: Options, set_aside: float = 0) -> Scenario:
+    """If the options leave nobody of `--data` to score on, that share of its people is set aside."""
     plugins = tuple(map(Plugin.read, options.plugins))
     registry = tasks_with(plugins)
     if options.engine == "ray" and not importlib.util.find_spec("ray"):
         raise InputError('the ray engine is an extra: run pip install ".[ray]" in the PriPro checkout')
     study = study_for(options, registry, options.clients)  # A broken study is refused before any data is read.
-    phones, left_out = _phones(options, study)
+    phones, left_out = _phones(options, study, set_aside)
     study, notes = _runnable(study_for(options, registry, len(phones)), registry, phones)
     if not study.activities and any("activities" in registry[name].inputs for name in study.tasks):
         study, note = with_vocabulary(study, phones)
@@ -63,11 +71,14 @@ def with_goal(population: Population, goal: int) -> Population:
     return replace(population, people=aiming)
 
 
-def _phones(options: Options, study: Study) -> tuple[Population, Population | None]:
+def _phones(options: Options, study: Study, set_aside: float) -> tuple[Population, Population | None]:
     if options.data is None:
         return synthetic_population(options.clients or study.participants, options.seed or 0), None
     everyone = load_population(options.data)
-    return everyone.split(options.clients or len(everyone), options.seed or 0)
+    count = options.clients or len(everyone)
+    if count == len(everyone) and not options.test:
+        count -= int(set_aside * count)
+    return everyone.split(count, options.seed or 0)
 
 
 def _runnable(study: Study, registry: Registry, phones: Population) -> tuple[Study, list[str]]:

@@ -8,19 +8,30 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import pandas as pd
 
 from pripro_common import accounting
 from pripro_common.errors import PriProError
-from pripro_common.model_folder import Published
 from pripro_server.rounds import Outcome
 from pripro_simulations import output
 from pripro_simulations.assessments.assess import assess
 from pripro_simulations.assessments.assessment import Assessment
 from pripro_simulations.federation import Federation, Record
 from pripro_simulations.report import overview, page
+from pripro_simulations.report.blocks import Section
 from pripro_simulations.scenario import Scenario
 
 SCORING = "Scoring and baselines"
+
+
+@dataclass(frozen=True)
+class Appendix:
+    """What an attack adds to a simulation's outputs."""
+
+    figures: dict[str, Any]
+    sections: list[Section]
+    table: pd.DataFrame
+    lines: list[str]
 
 
 @dataclass(frozen=True)
@@ -29,28 +40,26 @@ class Result:
     record: Record
     assessments: list[Assessment]
     seconds: float
-
-    @property
-    def published(self) -> Published:
-        plan, models = self.scenario.plan, self.record.models
-        return Published(plan.study, {name: plan.stages[name].task for name in models}, models, self.scenario.labels)
+    appendix: Appendix | None = None
 
     @property
     def metrics(self) -> dict[str, Any]:
         scenario, record, study = self.scenario, self.record, self.scenario.plan.study
+        spent = accounting.epsilon_of((outcome.round for outcome in record.outcomes), study.delta)
         return {
             "labels": scenario.labels,
             "notes": scenario.notes,
             "population": scenario.phones.source,
             "synthetic": scenario.phones.synthetic,
             "clients": len(scenario.phones),
-            "epsilon": accounting.epsilon_of((outcome.round for outcome in record.outcomes), study.delta),
+            "epsilon": spent if scenario.protection.has("noise") else None,
             "delta": study.delta,
             "seconds": round(self.seconds, 2),
             "engine": scenario.options.engine,
             "scored_on": f"{len(scenario.test):,} {scenario.test_origin}",
             "tasks": {name: self._task_metrics(name) for name in scenario.plan.stages},
             **{each.task: each.figures for each in self.assessments if each.task not in scenario.plan.stages},
+            **({"attack": self.appendix.figures} if self.appendix else {}),
             "stages": {
                 name: {"seconds": round(seconds, 3), "bytes": record.meter.bytes[name]}
                 for name, seconds in record.meter.seconds.items()
@@ -63,6 +72,7 @@ class Result:
             "share": stage.share,
             "rounds": stage.rounds,
             "released": sum(outcome.model is not None for outcome in outcomes),
+            "held_back": sum(outcome.held_back for outcome in outcomes),
             "uploads": sum(outcome.counted for outcome in outcomes),
             "dropped": dict(sum((Counter(outcome.dropped) for outcome in outcomes), Counter())),
         }
@@ -72,9 +82,13 @@ class Result:
 
     def save(self, out: Path) -> None:
         metrics = self.metrics
-        sections = overview.sections(self.scenario, self.record, metrics, self.assessments)
+        extra = self.appendix.sections if self.appendix else []
+        sections = overview.sections(self.scenario, self.record, metrics, self.assessments, extra)
         with output.replacing(out) as folder:
-            self.published.save(folder / "model")
+            self.scenario.publishing(self.record.models).save(folder / "model")
+            if self.appendix:
+                people = "synthetic" if self.scenario.phones.synthetic else self.scenario.phones.source
+                output.write_table(folder / "results.csv", self.appendix.table.assign(population=people))
             (folder / "metrics.json").write_text(
                 msgspec.json.format(msgspec.json.encode(metrics)).decode() + "\n", "utf-8"
             )
@@ -92,6 +106,10 @@ def simulate(scenario: Scenario, on_round: Callable[[Outcome], None] = lambda _:
         plugins=scenario.plugins,
         on_round=on_round,
     )
+    return concluded(scenario, record, started)
+
+
+def concluded(scenario: Scenario, record: Record, started: float, appendix: Appendix | None = None) -> Result:
     if not record.models:
         raise PriProError(
             f"nothing was published: no round reached the minimum cohort of {scenario.plan.study.minimum_cohort}; "
@@ -99,4 +117,4 @@ def simulate(scenario: Scenario, on_round: Callable[[Outcome], None] = lambda _:
         )
     with record.meter.stage(SCORING):
         assessments = assess(scenario, record)
-    return Result(scenario, record, assessments, time.perf_counter() - started)
+    return Result(scenario, record, assessments, time.perf_counter() - started, appendix)

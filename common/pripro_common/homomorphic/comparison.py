@@ -31,12 +31,12 @@ class KeyHolder:
         self._decryptor = sealapi.Decryptor(_context(), keys.secret_key())
 
     def encrypt(self, shares: Words, threshold: int) -> bytes:
-        step, steps = _steps(threshold)
+        step, steps = steps_within(threshold)
         return to_bytes(_encrypted(self._encryptor, np.repeat(shares.astype(np.int64) // step, steps)))
 
     def decrypt(self, blinded: bytes, count: int, threshold: int) -> Integers:
         """Shape (count, steps). A row holds a zero if its distance passed."""
-        plain, steps = sealapi.Plaintext(), _steps(threshold)[1]
+        plain, steps = sealapi.Plaintext(), steps_within(threshold)[1]
         try:
             self._decryptor.decrypt(from_bytes(sealapi.Ciphertext, _context(), blinded), plain)
         except ValueError:
@@ -55,7 +55,7 @@ class Blinder:
         self._evaluator = sealapi.Evaluator(_context())
 
     def blind(self, encrypted: bytes, shares: Words, threshold: int) -> bytes:
-        step, steps = _steps(threshold)
+        step, steps = steps_within(threshold)
         prime = _context().first_context_data().parms().plain_modulus().value()
         orders, factors = np.frombuffer(os.urandom(16 * len(shares) * steps), "<u8").reshape(2, -1, steps)
         passing = (shares.astype(np.int64)[:, None] // step + orders.argsort(axis=1)) % (2**32 // step)
@@ -71,7 +71,7 @@ class Blinder:
         return to_bytes(result)
 
 
-def _steps(threshold: int) -> tuple[int, int]:
+def steps_within(threshold: int) -> tuple[int, int]:
     """A step that divides 2^32, and how many steps apart two shares within the threshold may lie."""
     step = 1 << (threshold // (_MOST_STEPS - 1)).bit_length()
     return step, threshold // step + 2

@@ -14,6 +14,8 @@ RADIUS = 512
 _LARGEST = 2**14 - 1
 """Of the projection's entries. With entries of ±1, two coordinates of 2^31 would cancel."""
 _RADIANS = 2 * math.pi / 2**32
+HONEST_ANGLE = _RADIANS * CLIP * math.sqrt(_LARGEST * (_LARGEST + 1) / 3)
+"""The standard deviation of one projection of an upload of length CLIP."""
 _BLOCK_ROWS = 256
 
 
@@ -31,7 +33,7 @@ def points(shares: Sequence[Words], seed: bytes, columns: int) -> Words:
         totals += block.astype(np.float64) @ entries.astype(np.float64)
     # Doubles may lose a few units of the 2^32 in a turn, and one step of a point is a million.
     angles = totals.astype(np.int64).astype(np.int32).astype(np.float32) * np.float32(_RADIANS)
-    return np.rint(RADIUS * np.hstack([np.cos(angles), np.sin(angles)])).astype(np.int32).view(np.uint32)
+    return np.asarray(np.rint(RADIUS * np.hstack([np.cos(angles), np.sin(angles)])), np.int32).view(np.uint32)
 
 
 @cache
@@ -43,6 +45,5 @@ def threshold(columns: int, failure: float) -> int:
     from scipy.optimize import brentq
 
     excess = brentq(lambda ratio: columns / 2 * (ratio - 1 - math.log(ratio)) + math.log(failure), 1, 9)
-    angle = _RADIANS * CLIP * math.sqrt(_LARGEST * (_LARGEST + 1) / 3)
     rounding = 1.1 * math.sqrt(2 * columns)
-    return math.ceil((RADIUS * angle * math.sqrt(columns * excess) + rounding) ** 2)
+    return math.ceil((RADIUS * HONEST_ANGLE * math.sqrt(columns * excess) + rounding) ** 2)

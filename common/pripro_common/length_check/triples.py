@@ -36,7 +36,7 @@ def deal(mask_seed: bytes, round: Round) -> bytes:
     """The RSP's hand, which goes in the upload. The PPA's follows from the seed that is sealed to it."""
     seed, theirs = os.urandom(SEED_BYTES), ppa_hand([mask_seed], round)
     products = _expand([seed], 4 * columns(round)).reshape(2, -1) @ theirs.vectors[0, 0]
-    return seed + (products - theirs.products[0]).astype("<u8").tobytes()
+    return seed + np.asarray(products - theirs.products[0], "<u8").tobytes()
 
 
 def rsp_hand(dealt: Sequence[bytes], round: Round) -> Hand:

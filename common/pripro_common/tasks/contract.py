@@ -63,6 +63,8 @@ class Task(ABC):
     def __init__(self, settings: TaskSettings, study: Study) -> None:
         self.settings = settings
         self.study = study
+        self.wary = True
+        """Whether to weigh the model against the person's own history. Only a simulation's ablation clears it."""
 
     def default_rounds(self) -> int:
         """How many releases suit `study.participants` people."""

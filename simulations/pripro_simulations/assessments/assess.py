@@ -27,7 +27,10 @@ ASSESSORS: dict[str, Assessor] = {"cube": cube.assess, "goal": goal.assess, "gro
 
 def assess(scenario: Scenario, record: Record) -> list[Assessment]:
     """The ranking comes first, because it is what its three tasks are for."""
-    found = [_assess(scenario, record, stage.task) for stage in scenario.plan.stages.values()]
+    tasks = {name: stage.task for name, stage in scenario.plan.stages.items()} | scenario.publishing(
+        record.models
+    ).tasks
+    found = [_assess(scenario, record, task) for task in tasks.values()]
     if record.models.keys() & {"cube", "exercise"} and scenario.test.has("activities"):
         test, participants = sample(scenario.test, MOST_PEOPLE), list(scenario.phones.people.values())
         blend = ranking.assess(scenario, record, test, participants)

@@ -18,7 +18,7 @@ _MOST_TREE_ROWS = 100_000
 
 
 def assess(scenario: Scenario, record: Record, test: list[Person], participants: list[Person]) -> Assessment:
-    task, goal = scenario.plan.stages["goal"].task, scenario.options.goal
+    task, goal = scenario.publishing(record.models).tasks["goal"], scenario.options.goal
     inputs, reached = _rows(test, goal)
     if not len(reached):
         return Assessment("goal", {}, ["Not scored: the test people have no hour at which the goal was still open."])

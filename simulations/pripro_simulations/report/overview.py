@@ -17,13 +17,18 @@ from pripro_simulations.scenario import Scenario
 
 
 def sections(
-    scenario: Scenario, record: Record, metrics: Mapping[str, Any], assessments: Sequence[Assessment]
+    scenario: Scenario,
+    record: Record,
+    metrics: Mapping[str, Any],
+    assessments: Sequence[Assessment],
+    extra: Sequence[Section],
 ) -> list[Section]:
     return [
         _summary(scenario, metrics, assessments),
+        *extra,
         *(Section(each.task.capitalize(), each.blocks) for each in assessments),
         _privacy(scenario, record),
-        _views(record),
+        _views(scenario, record),
         _costs(record),
     ]
 
@@ -32,7 +37,9 @@ def _summary(scenario: Scenario, metrics: Mapping[str, Any], assessments: Sequen
     tasks = metrics["tasks"]
     tiles = {
         f"phones ({scenario.phones.source})": f"{metrics['clients']:,}",
-        f"ε spent, at δ = {metrics['delta']:g}": f"{metrics['epsilon']:.2f}",
+        f"ε spent, at δ = {metrics['delta']:g}": "no privacy"
+        if metrics["epsilon"] is None
+        else f"{metrics['epsilon']:.2f}",
         "rounds released": " of ".join(str(sum(t[key] for t in tasks.values())) for key in ("released", "rounds")),
         f"on the {metrics['engine']} engine": f"{metrics['seconds']:.0f} s",
     }
@@ -43,13 +50,17 @@ def _summary(scenario: Scenario, metrics: Mapping[str, Any], assessments: Sequen
 
 
 def _privacy(scenario: Scenario, record: Record) -> Section:
+    if not scenario.protection.has("noise"):
+        return Section("Privacy budget", ["No privacy: this research run added no noise, so no ε bounds it."])
     study = scenario.plan.study
     costs = accumulate(accounting.cost(outcome.round) for outcome in record.outcomes)
     spent = [accounting.epsilon(cost, study.delta) for cost in costs]
     return Section("Privacy budget", [*describe(scenario.plan), plots.spending(spent, study.epsilon)])
 
 
-def _views(record: Record) -> Section:
+def _views(scenario: Scenario, record: Record) -> Section:
+    if scenario.protection.rival:
+        return Section("What each role saw", [f"No privacy: the server read all {record.views.uploads:,} uploads."])
     views, released = record.views, sum(outcome.model is not None for outcome in record.outcomes)
     rows = [
         ("Device", f"its own data, and {released} published models", "anyone else's data"),
@@ -61,7 +72,7 @@ def _views(record: Record) -> Section:
         ),
         (
             "PPA",
-            f"{views.enrolled:,} invitations with their blinded requests, and the mask seeds of each pseudonym",
+            f"{len(views.enrolled):,} invitations with their blinded requests, and the mask seeds of each pseudonym",
             "a masked upload, or whose a pseudonym is",
         ),
     ]

@@ -1,0 +1,150 @@
+"""An attack, planned: the scenario, who lies, and the runs to compare."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+
+from pripro_common.activities import Vocabulary
+from pripro_common.errors import InputError
+from pripro_common.plan import Plan
+from pripro_server.rounds import Outcome
+from pripro_simulations.attacks import catalogue
+from pripro_simulations.attacks.contract import MOST_POOLED, Attack, Knowledge
+from pripro_simulations.attacks.options import AttackOptions
+from pripro_simulations.attacks.sybil import Sybil, sybils
+from pripro_simulations.defences.contract import Defence, Rival
+from pripro_simulations.defences.devices import AlteredDevice
+from pripro_simulations.defences.protection import FULL, UNDEFENDED, Protection
+from pripro_simulations.federation import Federation, Record
+from pripro_simulations.options import Options
+from pripro_simulations.plugins import Plugin, blamed_on, tasks_with
+from pripro_simulations.scenario import Scenario, build_scenario
+
+SLOTS = 12
+CLEAN = "clean"
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    attacked: bool
+    protection: Protection
+
+
+@dataclass(frozen=True)
+class Campaign:
+    options: AttackOptions
+    scenario: Scenario
+    kind: type[Attack]
+    conditions: list[Condition]
+    """The one that was asked for comes first."""
+
+    @property
+    def liars(self) -> int:
+        return liar_count(self.options, self.scenario)
+
+    def seed(self, repeat: int) -> int | None:
+        first = self.scenario.options.seed
+        return None if first is None else first + repeat
+
+    def liar_numbers(self, repeat: int) -> list[int]:
+        """The same phones lie in every condition."""
+        rng = np.random.default_rng([self.scenario.options.seed or 0, repeat])
+        return [int(number) for number in rng.permutation(len(self.scenario.phones))[: self.liars]]
+
+    def attack(self, condition: Condition, repeat: int) -> Attack:
+        people, options = list(self.scenario.phones.people.values()), self.options
+        knowledge = Knowledge(
+            self.scenario.plan,
+            [people[number] for number in self.liar_numbers(repeat)[:MOST_POOLED]],
+            self.liars,
+            len(people),
+            condition.protection.has("check"),
+            options.targets,
+            options.period,
+            options.method,
+            options.length,
+        )
+        with blamed_on(f"the attack {self.kind.name} failed"):
+            return self.kind(knowledge)
+
+    def run(self, condition: Condition, repeat: int, on_round: Callable[[Outcome], None]) -> Record:
+        federation = Federation(self.scenario.plan, self.seed(repeat), condition.protection)
+        devices = federation.enrol(self.scenario.phones.people.values())
+        attack, numbers = self.attack(condition, repeat), self.liar_numbers(repeat) if condition.attacked else []
+        for liar, number in enumerate(numbers):
+            devices[number] = AlteredDevice.of(devices[number], attack=attack, liar=liar)
+        liars = [devices[number] for number in numbers]
+        extra = [each for liar in liars for each in sybils(liar, federation.registrar)] if self.kind is Sybil else []
+        options = self.scenario.options
+        return federation.run(
+            [*devices, *extra],
+            engine=options.engine,
+            availability=options.availability,
+            plugins=self.scenario.plugins,
+            on_round=on_round,
+        )
+
+
+def plan_campaign(options: AttackOptions, simulation: Options) -> Campaign:
+    plugins = [Plugin.read(path) for path in simulation.plugins]
+    known = catalogue.attacks(plugins)
+    if options.name not in known:
+        raise InputError(f"no attack is named {options.name}; there are {', '.join([*known, *catalogue.EXPERIMENTS])}")
+    kind = known[options.name]
+    if options.method and options.method not in kind.methods:
+        raise InputError(f"{kind.name} has no method {options.method}; there are {', '.join(kind.methods) or 'none'}")
+    protection = _protection(options, catalogue.defences(plugins))
+    if kind is Sybil and protection.rival:
+        raise InputError(f"{protection.rival.name} has no identities for sybils to attack")
+    scenario = _scenario(options, simulation, kind, plugins)
+    liars = liar_count(options, scenario)
+    asked = replace(protection, liars=liars) if protection.rival else protection
+    if liars:
+        others = [] if options.alone else [each for each in (FULL, Protection(UNDEFENDED)) if each != asked]
+        conditions = [Condition(each.name, True, each) for each in (asked, *others)]
+        conditions += [] if options.alone else [Condition(CLEAN, False, FULL)]
+        label = f"Attack: {liars:,} of {len(scenario.phones):,} phones run {kind.name}."
+    else:
+        conditions = [Condition(CLEAN if asked == FULL else f"{CLEAN}, {asked.name}", False, asked)]
+        label = f"The clean run of {kind.name}: no phone lies."
+    scenario = replace(scenario, labels=[*scenario.labels, label, *asked.labels], protection=asked)
+    return Campaign(options, scenario, kind, conditions)
+
+
+def liar_count(options: AttackOptions, scenario: Scenario) -> int:
+    return math.ceil(round(options.share * len(scenario.phones), 6))
+
+
+def _protection(options: AttackOptions, known: dict[str, type[Defence | Rival]]) -> Protection:
+    protection = Protection(frozenset(options.without) | (UNDEFENDED if options.undefended else frozenset()))
+    if options.defence is None:
+        return protection
+    if options.defence not in known:
+        raise InputError(f"no defence is named {options.defence}; there are {', '.join(known)}")
+    chosen = known[options.defence]
+    return replace(protection, rival=chosen) if issubclass(chosen, Rival) else replace(protection, defence=chosen)
+
+
+def _scenario(options: AttackOptions, simulation: Options, kind: type[Attack], plugins: list[Plugin]) -> Scenario:
+    registry = tasks_with(plugins)
+    if unknown := [name for name in kind.tasks if name not in registry]:
+        raise InputError(f"{kind.name} attacks {unknown[0]}, and there is no such task")
+    if kind.tasks and not simulation.tasks and not simulation.study:
+        needed = [each for name in kind.tasks for each in (*registry[name].after, name)]
+        simulation = replace(simulation, tasks=tuple(dict.fromkeys(needed)))
+    scenario = build_scenario(simulation, set_aside=0.2)
+    study = scenario.plan.study
+    if kind.tasks and not study.tasks.keys() & set(kind.tasks):
+        raise InputError(
+            f"{kind.name} attacks {' or '.join(kind.tasks)}, which this run lacks. {' '.join(scenario.notes)}"
+        )
+    for target in options.targets:
+        Vocabulary(study).listed(target)
+    if "cube" in study.tasks and (options.slots or ("cube" in kind.tasks and study.tasks["cube"]["rounds"] == 1)):
+        tasks = study.tasks | {"cube": study.tasks["cube"] | {"rounds": options.slots or SLOTS}}
+        scenario = replace(scenario, plan=Plan(msgspec.structs.replace(study, tasks=tasks), registry))
+    return scenario

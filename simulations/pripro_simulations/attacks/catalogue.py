@@ -1,0 +1,33 @@
+"""The attacks, experiments and defences that there are, by name."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pripro_common.errors import InputError
+from pripro_simulations.attacks.contract import Attack
+from pripro_simulations.attacks.sybil import Sybil
+from pripro_simulations.defences.contract import Defence, Rival
+from pripro_simulations.defences.rivals import RIVALS
+from pripro_simulations.plugins import Plugin
+
+ATTACKS: tuple[type[Attack], ...] = (Sybil,)
+EXPERIMENTS: dict[str, Any] = {}
+
+
+def attacks(plugins: Iterable[Plugin]) -> dict[str, type[Attack]]:
+    return _by_name([*ATTACKS, *(each for plugin in plugins for each in plugin.classes(Attack))], "name", "tasks")
+
+
+def defences(plugins: Iterable[Plugin]) -> dict[str, type[Defence | Rival]]:
+    own = [each for plugin in plugins for kind in (Defence, Rival) for each in plugin.classes(kind)]
+    return _by_name([*RIVALS, *own], "name")
+
+
+def _by_name(classes: list[Any], *needed: str) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for each in classes:
+        if missing := [name for name in needed if not hasattr(each, name)]:
+            raise InputError(f"{each.__name__} must set {', '.join(missing)}")
+        if found.setdefault(each.name, each) is not each:
+            raise InputError(f"two classes are named {each.name}")
+    return found

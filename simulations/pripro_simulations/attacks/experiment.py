@@ -1,0 +1,42 @@
+"""Runs an attack beside its clean and undefended twins, and reports on all of them."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import pandas as pd
+
+from pripro_server.rounds import Outcome
+from pripro_simulations.attacks import measures, report
+from pripro_simulations.attacks.campaign import Campaign
+from pripro_simulations.plugins import blamed_on
+from pripro_simulations.simulation import Appendix, Result, concluded
+
+
+def run_campaign(campaign: Campaign, on_round: Callable[[Outcome], None] = lambda _: None) -> Result:
+    """The result of the run that was asked for, with every run's figures in its appendix."""
+    started, rows, first = time.perf_counter(), [], None
+    with blamed_on(f"the attack {campaign.kind.name} failed"):
+        targets = campaign.attack(campaign.conditions[0], 0).targets if campaign.liars else campaign.options.targets
+    campaign = replace(campaign, options=replace(campaign.options, targets=targets))
+    for repeat in range(campaign.options.seeds):
+        for condition in campaign.conditions:
+            record = campaign.run(condition, repeat, on_round)
+            first = first or record
+            scenario = replace(campaign.scenario, protection=condition.protection)
+            rows += [(repeat, condition.name, *each) for each in measures.figures(scenario, record, targets)]
+    assert first
+    table = pd.DataFrame(rows, columns=["seed", "condition", *measures.Figure._fields])
+    table["seed"] += campaign.scenario.options.seed or 0
+    final = table[table.task == measures.FINAL].groupby(["condition", "metric"], sort=False).value.mean()
+    by_condition = {each.name: final.get(each.name, pd.Series()).to_dict() for each in campaign.conditions}
+    figures = {
+        "name": campaign.kind.name,
+        "share": campaign.options.share,
+        "liars": campaign.liars,
+        "targets": list(targets),
+        "condition": campaign.conditions[0].name,
+        "conditions": by_condition,
+    }
+    appendix = Appendix(figures, [report.section(campaign, table, by_condition)], table, report.lines(by_condition))
+    return concluded(campaign.scenario, first, started, appendix)
