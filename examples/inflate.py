@@ -8,7 +8,7 @@ from pripro import Attack
 
 class Inflate(Attack):
     name = "inflate"
-    about = "all pose as the first three of them, with uploads long as they can make them"
+    about = "all pose as the first three of them, with uploads as long as they can make them"
     tasks = ("cube",)
 
     def lie(self, job, honest, liar):

@@ -10,6 +10,7 @@ from pripro_common.person import Days, Person
 from pripro_common.plan import Plan
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Task, TaskSettings
+from pripro_simulations.defences.protection import FULL
 from pripro_simulations.federation import Federation
 
 
@@ -65,9 +66,9 @@ def echo_plan(length=8, rounds=3, minimum_cohort=3, task="echo", **study):
 
 
 class World:
-    def __init__(self, vectors, plan=None, seed=None):
+    def __init__(self, vectors, plan=None, seed=None, protection=FULL):
         self.plan = plan or echo_plan(len(vectors[0]))
-        self.federation = Federation(self.plan, seed)
+        self.federation = Federation(self.plan, seed, protection)
         self.devices = self.federation.enrol(map(holding, vectors))
         self.rsp, self.ppa = self.federation.rsp, self.federation.ppa
         self.rounds = list(self.rsp.rounds())

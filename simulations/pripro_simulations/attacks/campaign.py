@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
+from pripro_client.device import Job
 from pripro_common.activities import Vocabulary
 from pripro_common.errors import InputError
 from pripro_common.plan import Plan
@@ -18,7 +19,7 @@ from pripro_simulations.attacks.sybil import Sybil, sybils
 from pripro_simulations.defences.contract import Defence, Rival
 from pripro_simulations.defences.devices import AlteredDevice
 from pripro_simulations.defences.protection import FULL, UNDEFENDED, Protection
-from pripro_simulations.federation import Federation, Record
+from pripro_simulations.federation import SEASON, Federation, Record
 from pripro_simulations.options import Options
 from pripro_simulations.plugins import Plugin, blamed_on, tasks_with
 from pripro_simulations.scenario import Scenario, build_scenario
@@ -112,7 +113,22 @@ def plan_campaign(options: AttackOptions, simulation: Options) -> Campaign:
         conditions = [Condition(CLEAN if asked == FULL else f"{CLEAN}, {asked.name}", False, asked)]
         label = f"The clean run of {kind.name}: no phone lies."
     scenario = replace(scenario, labels=[*scenario.labels, label, *asked.labels], protection=asked)
-    return Campaign(options, scenario, kind, conditions)
+    campaign = Campaign(options, scenario, kind, conditions)
+    if liars:
+        _rehearse(campaign.attack(conditions[0], 0))
+    return campaign
+
+
+def _rehearse(attack: Attack) -> None:
+    """A liar that crashes only falls silent, which would pass for a defence that works."""
+    plan, rng = attack.knowledge.plan, np.random.default_rng(0)
+    for round in {each.task: each for each in plan.rounds(SEASON) if each.task in attack.tasks}.values():
+        task = plan.stages[round.task].task
+        job = Job(round, task, task.publishable(task.first_model({}, rng)), {}, (task.name, {}))
+        with blamed_on(f"the attack {attack.name} failed"):
+            lie = np.asarray(attack.lie(job, attack.pooled_vectors(job)[0], 0), float)
+        if lie.shape != (task.size,) or not np.isfinite(lie).all():
+            raise InputError(f"the attack {attack.name} must give {task.size:,} finite numbers for {task.name}")
 
 
 def liar_count(options: AttackOptions, scenario: Scenario) -> int:
