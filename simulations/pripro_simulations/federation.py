@@ -62,13 +62,13 @@ class Federation:
         altered = PlaintextRsp if protection.rival else AlteredRsp
         self.rsp = Rsp(*parts) if protection == FULL else altered(*parts, protection)
 
-    def enrol(self, people: Iterable[Person]) -> list[Device]:
+    def enrol(self, people: Iterable[Person], applying: type[Applicant] = Applicant) -> list[Device]:
         """One batch, in which each person is invited and gets a pseudonym."""
         meter, study = self.record.meter, self.plan.study
         with meter.stage(ENROLMENT):
             season_key = self.registrar.season_key()
             invited = [(person, self.registrar.invite()) for person in people]
-            applicants = [Applicant(invitation, season_key) for _, invitation in invited]
+            applicants = [applying(invitation, season_key) for _, invitation in invited]
             for applicant in applicants:
                 self.registrar.enrol(applicant.request)
             self.registrar.close_batch()
