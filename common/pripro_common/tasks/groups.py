@@ -1,18 +1,25 @@
 """Groups of people who are alike. Devices report their micro-cluster, and each clusters the published counts."""
 
-from typing import Annotated
+from collections.abc import Hashable
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
+from numpy.typing import NDArray
 
 from pripro_common.arrays import Floats, Model
 from pripro_common.errors import PeerError
 from pripro_common.person import Person
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings
 from pripro_common.tasks.groups_fit import MAX_GROUPS, grouping
+from pripro_common.tasks.groups_forest import forest_table, vote
 from pripro_common.tasks.groups_grid import cell_of, grid_shape, place
 
-__all__ = ["MAX_GROUPS", "Groups", "describe_groups", "group_count", "group_of"]
+__all__ = ["MAX_GROUPS", "Groups", "derived", "describe_groups", "group_count", "group_of", "remember"]
+
+Derived = dict[str, NDArray[Any]]
+_REMEMBERED: dict[Hashable, Derived] = {}
+_MOST_REMEMBERED = 8
 
 
 class Groups(Task):
@@ -53,15 +60,42 @@ class Groups(Task):
         return group_of(model, person)
 
 
+def derived(model: Model) -> Derived:
+    """All that a device works out from the model, as plain arrays. Slow, unless it is remembered."""
+    if (known := _REMEMBERED.get(_key(model))) is None:
+        found = grouping(model)
+        known = {
+            "labels": found.labels,
+            "shares": found.shares,
+            "descriptions": np.frombuffer("\n".join(found.descriptions).encode(), np.uint8),
+            "full_forest": forest_table(found.full_forest, len(found.shares)),
+            "profile_forest": forest_table(found.profile_forest, len(found.shares)),
+        }
+        remember(model, known)
+    return known
+
+
+def remember(model: Model, derived: Derived) -> None:
+    """Takes what `derived(model)` once gave, so that this process needs no scikit-learn for that model."""
+    _REMEMBERED[_key(model)] = derived
+    for oldest in list(_REMEMBERED)[:-_MOST_REMEMBERED]:
+        _REMEMBERED.pop(oldest, None)
+
+
 def group_of(model: Model, person: Person) -> int:
     """From 0 to `group_count` - 1. Someone with neither steps nor activities is placed by their profile alone."""
-    return grouping(model).classify(place(person), newcomer=not (person.has("steps") or person.has("activities")))
+    known = person.has("steps") or person.has("activities")
+    return vote(derived(model)["full_forest" if known else "profile_forest"], place(person))
 
 
 def group_count(model: Model) -> int:
-    return len(grouping(model).shares)
+    return len(derived(model)["shares"])
 
 
 def describe_groups(model: Model) -> list[str]:
     """A few plain words on each group, such as "older, mostly women"."""
-    return list(grouping(model).descriptions)
+    return derived(model)["descriptions"].tobytes().decode().split("\n")
+
+
+def _key(model: Model) -> Hashable:
+    return tuple((name, array.shape, array.astype(np.float32).tobytes()) for name, array in sorted(model.items()))
