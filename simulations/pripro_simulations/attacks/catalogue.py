@@ -1,17 +1,18 @@
-"""The attacks, experiments and defences that there are, by name."""
+"""The attacks and defences that there are, by name."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from pripro_common.errors import InputError
+from pripro_simulations.attacks.adaptive import Adaptive
 from pripro_simulations.attacks.contract import Attack
+from pripro_simulations.attacks.ranking_lies import BadMouth, OnOff, Promote
 from pripro_simulations.attacks.sybil import Sybil
 from pripro_simulations.defences.contract import Defence, Rival
 from pripro_simulations.defences.rivals import RIVALS
 from pripro_simulations.plugins import Plugin
 
-ATTACKS: tuple[type[Attack], ...] = (Sybil,)
-EXPERIMENTS: dict[str, Any] = {}
+ATTACKS: tuple[type[Attack], ...] = (BadMouth, OnOff, Promote, Adaptive, Sybil)
 
 
 def attacks(plugins: Iterable[Plugin]) -> dict[str, type[Attack]]:
