@@ -36,7 +36,7 @@ def _parser() -> ArgumentParser:
     _simulation_options(attack)
 
     evaluate = _command(commands, "evaluate", "Write a model's answers for a population as CSV.")
-    evaluate.add_argument("what", choices=["goal", "ranking"])
+    evaluate.add_argument("what", choices=["goal", "sedentary", "ranking"])
     evaluate.add_argument("--model", type=Path, required=True, metavar="DIR", help="a run's model folder")
     evaluate.add_argument("--data", type=Path, required=True, metavar="POP", help="a population folder")
     evaluate.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")

@@ -13,6 +13,7 @@ from pripro_common.model_folder import Published
 from pripro_common.person import DEFAULT_GOAL, HOURS, MAX_GOAL
 from pripro_common.ranking import Ranker
 from pripro_common.tasks.registry import known_tasks
+from pripro_simulations.assessments.sedentary import estimate_notes
 from pripro_simulations.defences.protection import as_protected
 from pripro_simulations.options import check_range
 from pripro_simulations.populations.folder import load_population
@@ -38,16 +39,26 @@ def evaluate(what: str, model: Path, data: Path, goal: int = DEFAULT_GOAL) -> An
 
 
 def _goal(published: Published, population: Population) -> Answers:
-    if "goal" not in published.models:
-        raise InputError(f"the model folder holds no goal model, only: {', '.join(published.models) or 'none'}")
+    return _by_time("goal", "probability", published, population), []
+
+
+def _sedentary(published: Published, population: Population) -> Answers:
+    return _by_time("sedentary", "share", published, population), estimate_notes(list(population.people.values()))
+
+
+def _by_time(name: str, column: str, published: Published, population: Population) -> pd.DataFrame:
+    """The answers of a task that gives one for each equal part of each day."""
+    if name not in published.models:
+        raise InputError(f"the model folder holds no {name} model, only: {', '.join(published.models) or 'none'}")
     if not population.has("steps"):
         raise InputError(f"{population.source} has no steps")
-    task, people = published.tasks["goal"], population.people.values()
-    chances = np.concatenate([task.predict(published.models["goal"], person, published.models) for person in people])
-    users = pd.Categorical(list(population.people)).repeat([len(person.days) * HOURS for person in people])
-    dates = pd.Categorical(np.concatenate([person.days.dates for person in people]).astype(str)).repeat(HOURS)
-    hours = np.tile(np.arange(HOURS), len(chances))
-    return pd.DataFrame({"user": users, "date": dates, "hour": hours, "probability": chances.ravel().round(6)}), []
+    task, people = published.tasks[name], population.people.values()
+    answers = np.concatenate([task.predict(published.models[name], person, published.models) for person in people])
+    days, parts = answers.shape
+    users = pd.Categorical(list(population.people)).repeat([len(person.days) * parts for person in people])
+    dates = pd.Categorical(np.concatenate([person.days.dates for person in people]).astype(str)).repeat(parts)
+    hours = np.tile(np.arange(0, HOURS, HOURS // parts), days)
+    return pd.DataFrame({"user": users, "date": dates, "hour": hours, column: answers.ravel().round(6)})
 
 
 def _ranking(published: Published, population: Population) -> Answers:
@@ -77,4 +88,8 @@ def _ignored(unknown: Counter[tuple[str, str]]) -> str:
     return f"Not in the study, so ignored: {', '.join(shown)}{more}. Unknown activities are ranked last."
 
 
-TABLES: dict[str, Callable[[Published, Population], Answers]] = {"goal": _goal, "ranking": _ranking}
+TABLES: dict[str, Callable[[Published, Population], Answers]] = {
+    "goal": _goal,
+    "sedentary": _sedentary,
+    "ranking": _ranking,
+}

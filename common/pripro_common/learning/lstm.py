@@ -5,12 +5,23 @@ It is NumPy rather than torch because a phone's batch is tiny: the same function
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from pripro_common.arrays import Floats, Model
 
 Backward = Callable[[Floats], Model]
+
+
+class Dropout(NamedTuple):
+    """In training, each number passed between layers is dropped with this chance, and the rest make up for it."""
+
+    chance: float
+    rng: np.random.Generator
+
+    def mask(self, shape: tuple[int, ...]) -> Floats:
+        return (self.rng.random(shape, np.float32) >= self.chance) / np.float32(1 - self.chance)
 
 
 def first_weights(inputs: int, hidden: int, layers: int, rng: np.random.Generator) -> Model:
@@ -26,19 +37,25 @@ def first_weights(inputs: int, hidden: int, layers: int, rng: np.random.Generato
     }
 
 
-def run(model: Model, inputs: Floats, layers: int) -> tuple[Floats, Backward]:
+def run(model: Model, inputs: Floats, layers: int, dropout: Dropout | None = None) -> tuple[Floats, Backward]:
     """The last layer's outputs (time, hidden, batch) for `inputs` (time, features, batch).
 
     The function returned with them turns a loss's gradient by those outputs into its gradient by the weights.
     """
-    backwards = {}
-    for name in (f"lstm{layer}" for layer in range(layers)):
+    backwards, masks = {}, {}
+    for layer in range(layers):
+        name = f"lstm{layer}"
+        if dropout and layer:
+            masks[name] = dropout.mask(inputs.shape)
+            inputs = inputs * masks[name]
         inputs, backwards[name] = _layer(model[name], inputs)
 
     def backward(gradient: Floats) -> Model:
         by_weights = {}
         for name in reversed(backwards):
             by_weights[name], gradient = backwards[name](gradient)
+            if name in masks:
+                gradient *= masks[name]
         return by_weights
 
     return inputs, backward

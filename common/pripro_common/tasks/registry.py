@@ -9,8 +9,9 @@ from pripro_common.tasks.cube import Cube
 from pripro_common.tasks.exercise import Exercise
 from pripro_common.tasks.goal import Goal
 from pripro_common.tasks.groups import Groups
+from pripro_common.tasks.sedentary import Sedentary
 
-BUILT_IN: tuple[type[Task], ...] = (Goal, Groups, Cube, Exercise)
+BUILT_IN: tuple[type[Task], ...] = (Goal, Sedentary, Groups, Cube, Exercise)
 
 Registry = dict[str, type[Task]]
 

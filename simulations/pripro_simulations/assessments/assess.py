@@ -7,7 +7,7 @@ import numpy as np
 
 from pripro_common.person import Person
 from pripro_common.tasks.contract import Task
-from pripro_simulations.assessments import cube, goal, groups, ranking
+from pripro_simulations.assessments import cube, goal, groups, ranking, sedentary
 from pripro_simulations.assessments.assessment import MOST_PEOPLE, Assessment
 from pripro_simulations.federation import Record
 from pripro_simulations.plugins import blamed_on
@@ -22,7 +22,12 @@ CURVE_PEOPLE = 300
 Assessor = Callable[[Scenario, Record, list[Person], list[Person]], Assessment]
 """It is given the people to score on, then those who took part, for baselines that have no privacy."""
 
-ASSESSORS: dict[str, Assessor] = {"cube": cube.assess, "goal": goal.assess, "groups": groups.assess}
+ASSESSORS: dict[str, Assessor] = {
+    "cube": cube.assess,
+    "goal": goal.assess,
+    "groups": groups.assess,
+    "sedentary": sedentary.assess,
+}
 
 
 def assess(scenario: Scenario, record: Record) -> list[Assessment]:
