@@ -16,6 +16,7 @@ from pripro_simulations.attacks import catalogue
 from pripro_simulations.attacks.contract import MOST_POOLED, Attack, Knowledge
 from pripro_simulations.attacks.options import AttackOptions
 from pripro_simulations.attacks.sybil import Sybil, sybils
+from pripro_simulations.curious.experiments import EXPERIMENTS
 from pripro_simulations.defences.contract import Defence, Rival
 from pripro_simulations.defences.devices import AlteredDevice
 from pripro_simulations.defences.protection import FULL, UNDEFENDED, Protection
@@ -94,7 +95,7 @@ def plan_campaign(options: AttackOptions, simulation: Options) -> Campaign:
     plugins = [Plugin.read(path) for path in simulation.plugins]
     known = catalogue.attacks(plugins)
     if options.name not in known:
-        raise InputError(f"no attack is named {options.name}; there are {', '.join([*known, *catalogue.EXPERIMENTS])}")
+        raise InputError(f"no attack is named {options.name}; there are {', '.join([*known, *EXPERIMENTS])}")
     kind = known[options.name]
     if options.method and options.method not in kind.methods:
         raise InputError(f"{kind.name} has no method {options.method}; there are {', '.join(kind.methods) or 'none'}")
