@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pripro_common.arrays import Floats
-from pripro_common.person import Days, Person
+from pripro_common.person import HOURS, Days, Person
 from pripro_common.tasks.goal_features import HISTORY_DAYS, MIN_DAY_STEPS
 
 MAX_HOUR_STEPS = 15_000
@@ -25,6 +25,8 @@ class Features(NamedTuple):
     """Of the last 56 clean days. None means unknown. A workout is a run of hours with 2,000 steps or more in each."""
 
     daily_steps: float | None = None
+    mean_hour: float | None = None
+    """The mean time of day at which steps are taken."""
     workouts: int | None = None
     workout_rate: float | None = None
     """Workouts a day."""
@@ -40,6 +42,8 @@ def clean(days: Days) -> Days:
 
     Give it finished days only: a day in progress looks sparse.
     """
+    if not len(days):
+        return days
     unworn = (days.wear_minutes == 0) & (days.steps == 0)
     steps = np.where((days.steps >= 0) & (days.steps <= MAX_HOUR_STEPS) & ~unworn, days.steps, np.float32("nan"))
     peaks = np.fmax(steps, 0).max(axis=1)
@@ -65,8 +69,10 @@ def features(person: Person) -> Features:
     minutes = np.minimum(days.steps[active] / CADENCE, 60)
     estimated = WALK_MET * (person.profile.weight_kg or np.nan) * days.steps[active] / CADENCE / 60
     calories = np.where(np.isnan(days.calories[active]), estimated, days.calories[active])
+    hourly = np.fmax(days.steps, 0).mean(axis=0)
     return Features(
-        float(np.nansum(days.steps, axis=1).mean()),
+        float(hourly.sum()),
+        float(hourly @ (np.arange(HOURS) + 0.5) / hourly.sum()),
         int(starts.sum()),
         float(starts.sum() / len(days)),
         *_mean_and_spread(np.bincount(workout, minutes).astype(float)),
@@ -75,7 +81,7 @@ def features(person: Person) -> Features:
 
 
 def _quantile(values: Floats, level: float) -> float:
-    return float(np.quantile(values, level)) if len(values) else 0.0
+    return float(np.sort(values)[int(level * (len(values) - 1))]) if len(values) else 0.0
 
 
 def _mean_and_spread(values: Floats) -> tuple[float | None, float | None]:

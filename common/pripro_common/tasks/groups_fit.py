@@ -8,10 +8,11 @@ import numpy as np
 
 from pripro_common.arrays import Floats, Integers, Model
 from pripro_common.tasks.groups_grid import AXES, PROFILE_AXES, corners
+from pripro_common.tasks.groups_ward import cluster
 
 MAX_GROUPS = 7
 STAND_INS = 600
-"""scikit-learn's clustering takes no weights, so about this many points stand for the cohort."""
+"""Ward's clustering takes no weights, so about this many points stand for the cohort."""
 EXAMPLES = 3000
 TREES = 20
 
@@ -20,6 +21,8 @@ TREES = 20
 class Grouping:
     labels: Integers
     """Each micro-cluster's group. Group 0 is the largest."""
+    weights: Floats
+    """Each micro-cluster's part of the cohort."""
     shares: Floats
     """Each group's part of the cohort."""
     descriptions: list[str]
@@ -32,13 +35,6 @@ class Grouping:
     full_forest: Any
     profile_forest: Any
 
-    def classify(self, place: Floats, *, newcomer: bool) -> int:
-        """What the forest's `predict` gives, without the milliseconds that it spends on each call."""
-        forest = self.profile_forest if newcomer else self.full_forest
-        row = place[None, : forest.n_features_in_]
-        votes = sum(tree.tree_.predict(row) for tree in forest.estimators_)
-        return int(forest.classes_[np.argmax(votes)])
-
 
 def grouping(model: Model) -> Grouping:
     counts = np.asarray(model["counts"], np.float32)
@@ -47,7 +43,7 @@ def grouping(model: Model) -> Grouping:
 
 @lru_cache(maxsize=8)
 def _fit(counts: bytes, shape: tuple[int, ...], noise: float) -> Grouping:
-    from sklearn.metrics import pairwise_distances_argmin, silhouette_score
+    from sklearn.metrics import pairwise_distances_argmin
 
     # Unlike a Generator's, this stream is the same in every version of NumPy.
     rng = np.random.RandomState(0)
@@ -61,11 +57,9 @@ def _fit(counts: bytes, shape: tuple[int, ...], noise: float) -> Grouping:
     # A grid is full of equal distances. The nudge settles them, where rounding might differ between devices.
     points = centres * scales + rng.uniform(0, 1e-3, centres.shape)
     stand_ins = np.repeat(np.arange(len(weights)), np.ceil(weights * STAND_INS).astype(int))
-    merges, cuts = _cluster(points[stand_ins], min(MAX_GROUPS, int(np.count_nonzero(weights))))
-    # People fill their cells, but for gender. At the centres alone, a group for every cell would look perfect.
+    # People fill their cells, but for gender.
     people = np.where([name == "gender" for name in AXES], centres[stand_ins], scatter(stand_ins)) * scales
-    silhouettes = {count: round(float(silhouette_score(people, cut)), 6) for count, cut in cuts.items()}
-    best = cuts[max(silhouettes, key=silhouettes.__getitem__)]
+    best, silhouettes, merges = cluster(points[stand_ins], people, min(MAX_GROUPS, int(np.count_nonzero(weights))))
     labels = best[pairwise_distances_argmin(points, points[stand_ins])]
     labels = np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))[labels]
 
@@ -75,6 +69,7 @@ def _fit(counts: bytes, shape: tuple[int, ...], noise: float) -> Grouping:
 
     return Grouping(
         labels,
+        weights,
         np.bincount(labels, weights).astype(np.float64),
         [_describe(centres, weights, labels == group) for group in range(labels.max() + 1)],
         silhouettes,
@@ -94,18 +89,6 @@ def _weights(counts: Floats, noise: float) -> Floats:
     if np.count_nonzero(kept) < 2:
         kept += 1 / len(kept)  # There must be something to cluster: one person, who could be anywhere.
     return np.asarray(kept / kept.sum())
-
-
-def _cluster(points: Floats, most: int) -> tuple[Floats, dict[int, Integers]]:
-    """Ward's tree, and the labels at 2 to `most` groups."""
-    from sklearn.cluster import AgglomerativeClustering
-
-    fits = {count: AgglomerativeClustering(count, compute_distances=True).fit(points) for count in range(2, most + 1)}
-    sizes = [1] * len(points)
-    for left, right in fits[2].children_:
-        sizes.append(sizes[left] + sizes[right])
-    merges = np.column_stack([fits[2].children_, fits[2].distances_, sizes[len(points) :]])
-    return merges, {count: fit.labels_ for count, fit in fits.items()}
 
 
 def _forest(places: Floats, labels: Integers) -> Any:

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pripro_common.arrays import Floats
 
 NODE_FIELDS = "children_left", "children_right", "feature", "threshold"
+LEFT, RIGHT, FEATURE, THRESHOLD = range(len(NODE_FIELDS))
 
 
 def forest_table(forest: Any, classes: int) -> Floats:
@@ -21,12 +21,13 @@ def forest_table(forest: Any, classes: int) -> Floats:
     return table
 
 
-def vote(table: NDArray[Any], place: Floats) -> int:
-    """What the forest's `predict` gives."""
-    trees, nodes = np.arange(len(table)), np.zeros(len(table), int)
-    for _ in range(table.shape[1]):
-        left, right, feature, threshold = table[trees, nodes, : len(NODE_FIELDS)].T
-        if (left < 0).all():
-            break
-        nodes = np.where(left < 0, nodes, np.where(place[feature.astype(int)] <= threshold, left, right)).astype(int)
-    return int(table[trees, nodes, len(NODE_FIELDS) :].sum(axis=0).argmax())
+def vote(table: Floats, place: Floats) -> int:
+    """What the forest's `predict` gives. `item` is several times faster here than indexing."""
+    measures, leaves = place.tolist(), []
+    for tree in table:
+        node = 0
+        while tree.item(node, LEFT) > node:  # Children come after their parent, and a leaf has -1.
+            goes_left = measures[int(tree.item(node, FEATURE))] <= tree.item(node, THRESHOLD)
+            node = int(tree.item(node, LEFT if goes_left else RIGHT))
+        leaves.append(node)
+    return int(table[range(len(table)), leaves, len(NODE_FIELDS) :].sum(axis=0).argmax())

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pripro_common.arrays import Floats, Integers
-from pripro_common.person import HOURS, Days, Person
-from pripro_common.tasks.goal_features import HISTORY_DAYS, MIN_DAY_STEPS
+from pripro_common.cleaning import features
+from pripro_common.person import Person
 
 
 class Axis(NamedTuple):
@@ -38,20 +38,24 @@ REFINEMENTS = "age", "gender", "steps", "sessions", "age", "steps", "hour", "bmi
 """The axes that gain a level, one after another, as the cohort grows."""
 
 
-def grid_shape(participants: int) -> tuple[int, ...]:
-    """The levels on each axis: as many as leave a usual cell above the noise, and at least four cells."""
-    shapes = [tuple(1 + REFINEMENTS[:used].count(axis) for axis in AXES) for used in range(2, len(REFINEMENTS) + 1)]
-    return max((shape for shape in shapes if math.prod(shape) * PEOPLE_PER_CELL <= participants), default=shapes[0])
+def grid_shape(participants: int, people_per_cell: int = PEOPLE_PER_CELL, least_cuts: int = 2) -> tuple[int, ...]:
+    """The levels on each axis: as many as leave a usual cell above the noise, and by default at least four cells."""
+    cuts = range(least_cuts, len(REFINEMENTS) + 1)
+    shapes = [tuple(1 + REFINEMENTS[:used].count(axis) for axis in AXES) for used in cuts]
+    return max((shape for shape in shapes if math.prod(shape) * people_per_cell <= participants), default=shapes[0])
 
 
 def place(person: Person) -> Floats:
     """Where the person is on each axis, from 0 to 1."""
+    habits = features(person)
+    monthly_workouts = None if habits.workout_rate is None else 30 * habits.workout_rate
     measures = (
         person.profile.age,
         {"female": 0, "male": 1}.get(person.profile.gender or ""),
         person.profile.body_mass_index,
-        *_step_habit(person.days),
-        sum(row.count for row in person.activities) or None,
+        habits.daily_steps,
+        habits.mean_hour,
+        sum(row.count for row in person.activities) or monthly_workouts,
     )
     return np.array([_rank(value, axis) for value, axis in zip(measures, AXES.values(), strict=True)], np.float32)
 
@@ -69,13 +73,3 @@ def _rank(value: float | None, axis: Axis) -> float:
     if value is None:
         return UNKNOWN
     return float(np.interp(value, axis.quantiles, range(len(axis.quantiles)))) / (len(axis.quantiles) - 1)
-
-
-def _step_habit(days: Days) -> tuple[float | None, float | None]:
-    """Steps on a recent recorded day, and the mean time of day at which they are taken."""
-    steps = np.fmax(days.steps[-HISTORY_DAYS:], 0)
-    recorded = steps[steps.sum(axis=1) >= MIN_DAY_STEPS]
-    if not len(recorded):
-        return None, None
-    hourly = recorded.mean(axis=0)
-    return float(hourly.sum()), float(hourly @ (np.arange(HOURS) + 0.5) / hourly.sum())

@@ -1,13 +1,19 @@
 """The groups that devices work out from the published counts, and how well the forests place new people."""
 
-from typing import TYPE_CHECKING
+import calendar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pripro_common.arrays import Model
-from pripro_common.person import Person
+from pripro_common.arrays import Floats, Model
+from pripro_common.cleaning import clean
+from pripro_common.day_curves import NAMES, hourly_shares
+from pripro_common.patterns import usual_day
+from pripro_common.person import HOURS, Person
+from pripro_common.tasks.groups import derived, group_of
 from pripro_common.tasks.groups_fit import Grouping, grouping
-from pripro_common.tasks.groups_grid import cell_of, place
+from pripro_common.tasks.groups_grid import cell_of
 from pripro_simulations.assessments.assessment import Assessment
 from pripro_simulations.federation import Record
 from pripro_simulations.report.blocks import Block, Plot, Table
@@ -17,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_LEAVES = 24
+_FORECAST_PEOPLE = 200
 
 
 def assess(scenario: Scenario, record: Record, test: list[Person], participants: list[Person]) -> Assessment:
@@ -26,11 +33,11 @@ def assess(scenario: Scenario, record: Record, test: list[Person], participants:
 def _assess(model: Model, test: list[Person]) -> Assessment:
     found, counts = grouping(model), model["counts"]
     own = found.labels[[cell_of(person, counts.shape) for person in test]]
-    places = [place(person) for person in test]
     accuracy = {
-        name: float(np.mean(own == [found.classify(each, newcomer=newcomer) for each in places]))
-        for name, newcomer in (("full", False), ("profile", True))
-    } | {"largest_group": float(np.mean(own == 0))}
+        "full": float(np.mean(own == [group_of(model, person) for person in test])),
+        "profile": float(np.mean(own == [group_of(model, Person(person.profile)) for person in test])),
+        "largest_group": float(np.mean(own == 0)),
+    }
     count, shares = len(found.shares), found.shares.tolist()
     tested = np.bincount(own, minlength=count) / len(test)
     blocks: list[Block] = [
@@ -55,18 +62,84 @@ def _assess(model: Model, test: list[Person]) -> Assessment:
             ],
         ),
     ]
-    figures = {
+    figures: dict[str, Any] = {
         "groups": [
             {"description": text, "share": share} for text, share in zip(found.descriptions, shares, strict=True)
         ],
         "silhouettes": {str(groups): value for groups, value in found.silhouettes.items()},
         "accuracy": accuracy,
     }
+    if errors := _forecast_errors(model, test):
+        blocks += _pattern_blocks(model, errors)
+        figures["pattern_errors"] = errors
     headline = (
         f"{count} groups, silhouette {found.silhouettes[count]:.2f}; "
         f"forest accuracy {accuracy['full']:.2f}, from the profile alone {accuracy['profile']:.2f}"
     )
     return Assessment("groups", figures, blocks, headline)
+
+
+def _forecast_errors(model: Model, test: list[Person]) -> dict[str, float]:
+    """For each person's last clean day, from their earlier days. Empty if nobody has two."""
+    waking = (np.arange(HOURS) >= 7) & (np.arange(HOURS) < 22)
+    errors = []
+    for person in test:
+        if len(days := clean(person.days)) < 2:
+            continue
+        weekday, shares = days.weekdays[-1], hourly_shares(days)
+        earlier = replace(person, days=person.days[person.days.dates < days.dates[-1]])
+        forecasts = {
+            "the person's usual day": usual_day(earlier, weekday, model).shares,
+            "plain mean of their own days": shares[:-1].mean(axis=0),
+            "their group's commonest pattern, for a newcomer": usual_day(Person(person.profile), weekday, model).shares,
+            "even split from 07:00 to 22:00": waking / waking.sum(),
+        }
+        errors.append([100 * np.mean((forecast - shares[-1]) ** 2) ** 0.5 for forecast in forecasts.values()])
+        if len(errors) == _FORECAST_PEOPLE:
+            break
+    return dict(zip(forecasts, np.mean(errors, axis=0).tolist(), strict=True)) if errors else {}
+
+
+def _pattern_blocks(model: Model, errors: dict[str, float]) -> list[Block]:
+    curves, shares = (derived(model)[name] for name in ("pattern_curves", "pattern_shares"))
+    return [
+        "Each group is clustered again on each weekday, by when its people walk. The published counts of daily curves "
+        f"have noise of about ±{model['marks_noise'][0]:.0f} people, so groups and weekdays lean on the whole cohort. "
+        "The table gives the commonest pattern and the part of the group that follows it.",
+        Table(
+            ["Group", *calendar.day_abbr],
+            [
+                (str(group), *(f"{NAMES[day.argmax()]} {day.max():.0%}" for day in week))
+                for group, week in enumerate(shares)
+            ],
+        ),
+        _patterns(curves, shares),
+        f"Forecasts of how up to {_FORECAST_PEOPLE} test people spread the steps of their last day.",
+        Table(["Forecast", "RMS error of an hour's share, in points"], list(errors.items())),
+    ]
+
+
+def _patterns(curves: Floats, shares: Floats) -> Plot:
+    def draw(figure: "Figure") -> None:
+        # One panel holds a group's whole week, since a panel for each day takes seconds to draw.
+        panels = figure.subplots(len(curves), sharex=True, sharey=True)
+        legend = {}
+        for group, weekday, kind in np.argwhere(shares):
+            (legend[kind],) = panels[group].plot(
+                weekday + (np.arange(HOURS) + 0.5) / HOURS,
+                100 * curves[group, weekday, kind],
+                color=f"C{kind}",
+                linewidth=0.5 + 3 * shares[group, weekday, kind],
+            )
+        for group, axes in enumerate(panels):
+            axes.set(ylabel=f"group {group}", xlim=(0, 7), xticks=np.arange(7) + 0.5, xticklabels=calendar.day_abbr)
+        kinds = sorted(legend)
+        figure.legend(
+            [legend[kind] for kind in kinds], [NAMES[kind] for kind in kinds], loc="outside upper right", ncols=4
+        )
+
+    caption = "Daily patterns: the percentage of the day's steps in each hour. Ticks mark noon; thicker is commoner."
+    return Plot(caption, draw, wide=True, height=0.8 + 0.9 * len(curves))
 
 
 def _dendrogram(found: Grouping) -> Plot:
