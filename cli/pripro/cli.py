@@ -1,10 +1,12 @@
 """The command line: its arguments, and how it ends."""
 
+import os
 import signal
 import sys
 from argparse import SUPPRESS, ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command, function = given.pop("command"), given.pop("action", "run")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it cleans up as after Ctrl-C.
     try:
-        getattr(import_module(f"pripro.commands.{command}"), function)(**given)
+        getattr(import_module(f"pripro.commands.{command}"), function + "_" * iskeyword(function))(**given)
+        sys.stdout.flush()
+    except BrokenPipeError:  # Its reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except PriProError as error:
         print(f"pripro: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -51,7 +57,28 @@ def _parser() -> ArgumentParser:
     for action in (new, describe):
         action.add_argument("--clients", type=int, metavar="N", help="how many people you expect")
         _study_options(action)
+
+    _device_actions(_command(commands, "device", "Keep your own steps, and plan your day from them, offline."))
     return parser
+
+
+def _device_actions(device: ArgumentParser) -> None:
+    actions = device.add_subparsers(dest="action", required=True, metavar="ACTION")
+    profile = _command(actions, "profile", "Set your profile, or answer questions about it.")
+    profile.add_argument("pairs", nargs="*", metavar="KEY=VALUE", help="such as age=42 goal=7000; KEY= clears one")
+    importing = _command(actions, "import", "Add steps from a CSV file.")
+    importing.add_argument("file", type=Path, help="with a steps column, and either a timestamp or a date and a time")
+    importing.add_argument("--timezone", metavar="ZONE", help="for times in UTC (default: your profile's)")
+    _command(actions, "export", "Write your hourly steps as CSV to standard output.")
+    load = _command(actions, "load", "Use the published models of a study or a simulation.")
+    load.add_argument("model", type=Path, metavar="MODEL_DIR")
+    today = _command(actions, "today", "Show your progress, your chance of reaching the goal, and the plan.")
+    today.add_argument("--at", metavar="TIME", help="as it was at this time, such as 2024-03-05T15:00")
+    today.add_argument("--json", action="store_true", help="for programs")
+    forget = _command(actions, "forget", "Erase your profile, steps and models.")
+    forget.add_argument("--yes", action="store_true", help="without asking")
+    for each in (device, *actions.choices.values()):
+        each.add_argument("--home", type=Path, metavar="DIR", help="the device's folder (default: your data folder)")
 
 
 def _command(commands: Any, name: str, summary: str) -> ArgumentParser:

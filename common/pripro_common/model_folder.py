@@ -1,6 +1,7 @@
 """Published models as bytes and as a folder. They are arrays in safetensors form, never code."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,30 +61,38 @@ class Published:
     switched_off: list[str] = field(default_factory=list)
     """Protections that a research run did without. No device may rely on such models."""
 
+    def files(self) -> dict[str, bytes]:
+        """The contents of its folder, by file name."""
+        models = {name: model_bytes(model) for name, model in self.models.items()}
+        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in models.items()}
+        manifest = msgspec.json.encode(_Manifest(FORMAT, self.labels, self.study, hashes, self.switched_off))
+        return {_file_name(name): data for name, data in models.items()} | {MANIFEST: msgspec.json.format(manifest)}
+
+    @classmethod
+    def of_files(cls, read: Callable[[str], bytes], registry: Registry) -> "Published":
+        """Models of tasks that are not installed are left out."""
+        manifest = _manifest(read(MANIFEST))
+        names = [name for name in manifest.study.tasks if name in manifest.sha256 and name in registry]
+        tasks = {name: build_task(name, manifest.study, registry) for name in names}
+        models = {name: _model(read(_file_name(name)), task, manifest.sha256[name]) for name, task in tasks.items()}
+        return cls(manifest.study, tasks, models, manifest.labels, manifest.switched_off)
+
     def save(self, folder: Path) -> None:
         folder.mkdir()
-        files = {name: model_bytes(model) for name, model in self.models.items()}
-        for name, data in files.items():
-            (folder / f"{name}.safetensors").write_bytes(data)
-        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        manifest = msgspec.json.encode(_Manifest(FORMAT, self.labels, self.study, hashes, self.switched_off))
-        (folder / MANIFEST).write_bytes(msgspec.json.format(manifest))
+        for name, data in self.files().items():
+            (folder / name).write_bytes(data)
 
     @classmethod
     def load(cls, folder: Path, registry: Registry) -> "Published":
-        """Takes a model folder or the run that holds one. Models of tasks that are not installed are left out."""
-        if not (folder / MANIFEST).exists() and (folder / "model" / MANIFEST).exists():
-            folder /= "model"
+        """Takes a model folder, or the run that holds one."""
         try:
-            manifest = _read_manifest(folder / MANIFEST)
-            names = [name for name in manifest.study.tasks if name in manifest.sha256 and name in registry]
-            tasks = {name: build_task(name, manifest.study, registry) for name in names}
-            models = {name: _read_file(folder, task, manifest.sha256[name]) for name, task in tasks.items()}
+            if not (folder / MANIFEST).exists() and (folder / "model" / MANIFEST).exists():
+                folder /= "model"
+            return cls.of_files(lambda name: _head(folder / name), registry)
         except OSError as error:
             raise InputError(f"{folder} is not a whole model folder: {error.filename}: {error.strerror}") from None
         except (PeerError, InputError) as error:
             raise InputError(f"{folder}: {error}") from None
-        return cls(manifest.study, tasks, models, manifest.labels, manifest.switched_off)
 
 
 def foreign_files(folder: Path) -> list[Path]:
@@ -91,15 +100,18 @@ def foreign_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         return [folder]
     try:
-        ours = {MANIFEST, *(f"{name}.safetensors" for name in _read_manifest(folder / MANIFEST).sha256)}
+        ours = {MANIFEST, *map(_file_name, _manifest(_head(folder / MANIFEST)).sha256)}
     except (OSError, InputError):
         ours = set()
     return sorted(path for path in folder.iterdir() if path.name not in {*ours, ".DS_Store"})
 
 
-def _read_manifest(path: Path) -> _Manifest:
+def _file_name(task: str) -> str:
+    return f"{task}.safetensors"
+
+
+def _manifest(data: bytes) -> _Manifest:
     try:
-        data = _head(path)
         if (version := msgspec.json.decode(data, type=_Version).format) != FORMAT:
             raise InputError(f"it has format {version}, and this PriPro reads format {FORMAT}; upgrade PriPro")
         return msgspec.json.decode(data, type=_Manifest)
@@ -107,8 +119,7 @@ def _read_manifest(path: Path) -> _Manifest:
         raise InputError(f"{MANIFEST} is damaged: {error}") from None
 
 
-def _read_file(folder: Path, task: Task, sha256: str) -> Model:
-    data = _head(folder / f"{task.name}.safetensors")
+def _model(data: bytes, task: Task, sha256: str) -> Model:
     model = read_model(data, task)
     if hashlib.sha256(data).hexdigest() != sha256:
         raise InputError(f"the {task.name} model is not the one that {MANIFEST} names; it was changed or damaged")

@@ -1,7 +1,7 @@
 """One column of a table, whose errors name the file and the row."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -46,6 +46,19 @@ class Column:
             except ValueError as error:
                 raise self.text_error(code, str(error)) from None
         return values
+
+    def where(self, rows: NDArray[np.bool_]) -> "Column":
+        """Only those rows, and only their texts."""
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        texts = [self.texts[code] for code in used.tolist()]
+        return replace(self, texts=texts, codes=codes.astype(np.int32), lines=self.lines[rows])
+
+    def joined(self, other: "Column", join: Callable[[str, str], str]) -> "Column":
+        pairs, codes = np.unique(self.codes.astype(np.int64) * len(other.texts) + other.codes, return_inverse=True)
+        texts = [
+            join(self.texts[pair // len(other.texts)], other.texts[pair % len(other.texts)]) for pair in pairs.tolist()
+        ]
+        return replace(self, name=f"{self.name} and {other.name}", texts=texts, codes=codes.astype(np.int32))
 
     def by_row(self, values: list[Any]) -> NDArray[np.object_]:
         """Each row's value, given one for each of `texts`."""

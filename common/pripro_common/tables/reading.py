@@ -26,18 +26,23 @@ _BATCH_CELLS = 100_000
 
 
 def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), max_lines: int = MAX_LINES
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    max_lines: int = MAX_LINES,
+    one_of: Sequence[str] = (),
 ) -> dict[str, Column]:
     """The named columns of a UTF-8 file, which is gzipped if its name ends in .gz.
 
-    An optional column that the file lacks comes back with every cell empty. Other columns are ignored.
+    It must have every `required` column, and at least one of `one_of` if any are named.
+    A named column that it may lack comes back with every cell empty. Columns that are not named are ignored.
     """
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             _check_size(path, file, max_lines)
             file.seek(0)
             with io.TextIOWrapper(file, encoding="utf-8-sig") as lines:
-                return _read_columns(path, lines, required, optional)
+                return _read_columns(path, lines, required, (*optional, *one_of), one_of)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it again as CSV UTF-8") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -58,13 +63,17 @@ def _check_size(path: Path, file: io.BufferedIOBase, max_lines: int) -> None:
             raise InputError(f"{path}, row {lines + 1}: the row is longer than {_BLOCK_BYTES:,} bytes")
 
 
-def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _find_header(
+    path: Path, lines: Iterator[str], required: Sequence[str], one_of: Sequence[str]
+) -> tuple[int, str, list[str]]:
     """The line number, separator and cells of the first line that names every required column."""
     nearest: tuple[int, list[str]] | None = None
     for number, line in enumerate(itertools.islice(lines, MAX_TITLE_LINES + 1), 1):
         for separator in sorted(SEPARATORS, key=line.count, reverse=True):
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
             missing = [name for name in required if name not in map(_column_name, cells)]
+            if set(one_of).isdisjoint(map(_column_name, cells)):
+                missing += one_of
             if not missing:
                 return number, separator, cells
             if line.strip() and (nearest is None or len(missing) < len(nearest[1])):
@@ -109,9 +118,9 @@ def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
 
 
 def _read_columns(
-    path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]
+    path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str], one_of: Sequence[str]
 ) -> dict[str, Column]:
-    header_line, separator, header = _find_header(path, lines, required)
+    header_line, separator, header = _find_header(path, lines, required, one_of)
     names = [_column_name(cell) for cell in header]
     present = [name for name in (*required, *optional) if name in names]
     for name in present:

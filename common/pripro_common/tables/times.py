@@ -66,13 +66,14 @@ def _dates_and_seconds(column: Column, otherwise: str = _NOT_A_TIME) -> list[tup
 
 def hours(column: Column) -> NDArray[np.object_]:
     """Each row's hour of the day, from 19, 19:30 or 7 PM; or None."""
+    return column.by_row(column.parse_texts(lambda text: time_of_day(text) // 3600, None))
 
-    def parse(text: str) -> int:
-        if not (match := re.fullmatch(rf"{_CLOCK}(?:[.,]0+)?", text)):
-            raise ValueError("but must be an hour from 0 to 23")
-        return _seconds(match) // 3600
 
-    return column.by_row(column.parse_texts(parse, None))
+def time_of_day(text: str) -> int:
+    """In seconds, from a text in lower case."""
+    if not (match := re.fullmatch(rf"{_CLOCK}(?:[.,]0+)?", text)):
+        raise ValueError("but must be an hour from 0 to 23")
+    return _seconds(match)
 
 
 def weekdays(column: Column) -> NDArray[np.object_]:

@@ -1,0 +1,1 @@
+"""How the device's answers are shown, as text and as JSON."""

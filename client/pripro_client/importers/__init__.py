@@ -1,0 +1,1 @@
+"""Readers of the owner's own files."""

@@ -1,0 +1,105 @@
+"""A CSV file of steps that a person typed, or that `device export` wrote."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pripro_common.errors import InputError
+from pripro_common.person import HOURS, Days
+from pripro_common.tables.column import UNKNOWN, Column
+from pripro_common.tables.days import HOURLY_LIMITS
+from pripro_common.tables.numbers import numbers
+from pripro_common.tables.reading import read_table
+from pripro_common.tables.times import timestamps
+
+MAX_ROWS = 6_000_000
+"""More than ten years of minutes."""
+YEARS = 1980, 2200
+_WHEN = "timestamp", "datetime", "date_time", "date", "hour", "time"
+
+
+@dataclass(frozen=True)
+class Found:
+    days: Days
+    skipped: dict[str, int]
+    """Counts of rows, by why."""
+
+
+def read_typed(path: Path, zone: ZoneInfo | None) -> Found:
+    """Rows in one hour are added. Times are local as written, except that those in UTC are moved to `zone`."""
+    table = read_table(path, ["steps"], [*HOURLY_LIMITS, "user"][1:], MAX_ROWS, one_of=_WHEN)
+    table, skipped = _usable_rows(table)
+    if not len(table["steps"].codes):
+        raise InputError(f"{path} holds no steps")
+    if len(users := table["user"].texts) > 1:
+        raise InputError(f"{path} holds the steps of {len(users):,} users, and a device has one owner")
+    when = _when(table)
+    values = np.stack([numbers(table[name], 0, most, whole=name == "steps") for name, most in HOURLY_LIMITS.items()])
+    _, distinct = np.unique(when.codes * (HOURLY_LIMITS["steps"] + 1.0) + values[0], return_index=True)
+    skipped["a repeat of another row"] = len(when.codes) - len(distinct)
+    days = _by_hour(_local_hours(when, zone)[distinct], values[:, distinct], path)
+    return Found(days, {why: count for why, count in skipped.items() if count})
+
+
+def _usable_rows(table: Mapping[str, Column]) -> tuple[dict[str, Column], dict[str, int]]:
+    def matching(column: Column, pattern: str) -> NDArray[np.bool_]:
+        return np.array([bool(re.fullmatch(pattern, text.lower())) for text in column.texts], bool)[column.codes]
+
+    total = np.any([matching(table[name], r"((grand|sub) ?)?(totals?|sum)\b.*") for name in _WHEN], axis=0)
+    blank = matching(table["steps"], "|".join(map(re.escape, UNKNOWN))) & ~total
+    negative = matching(table["steps"], r"-[\d.,]*[1-9][\d.,]*") & ~total
+    skipped = {"a total": total, "no count": blank, "a negative count": negative}
+    kept = ~(total | blank | negative)
+    return {name: column.where(kept) for name, column in table.items()}, {k: int(v.sum()) for k, v in skipped.items()}
+
+
+def _when(table: Mapping[str, Column]) -> Column:
+    """The column of dates and times, which may have to be put together from two."""
+    given = {name: table[name] for name in _WHEN if any(table[name].texts)}
+    if not given:
+        raise table["steps"].error(0, "the row has no date and time")
+    first, clock = next(iter(given.values())), given.get("time") or given.get("hour")
+    if first.name == "date" and clock:
+        return first.joined(clock, lambda date, time: f"{date} {time or '?'}{':00' * time.isdigit()}")
+    if not any(re.search(r":|\dt\d|\d\s*[ap]\.?m", text.lower()) for text in first.texts):
+        raise first.text_error(0, "with no time of day; PriPro needs steps by the hour or finer, not daily totals")
+    return first
+
+
+def _local_hours(when: Column, zone: ZoneInfo | None) -> NDArray[np.int64]:
+    times = timestamps(when)
+    years = times.astype("datetime64[Y]").astype(int) + 1970
+    if (strange := (years < YEARS[0]) | (years > YEARS[1])).any():
+        raise when.text_error(when.codes[np.argmax(strange)], f"but the year must be from {YEARS[0]} to {YEARS[1]}")
+    in_utc = np.array([text.lower().endswith(("z", "utc", "gmt")) for text in when.texts])[when.codes]
+    if in_utc.any():
+        if zone is None:
+            raise when.text_error(when.codes[np.argmax(in_utc)], "in UTC; give --timezone, such as Europe/Berlin")
+        # Every zone's offset changes on a quarter of an hour.
+        quarters, quarter = np.unique(times[in_utc].astype("datetime64[15m]"), return_inverse=True)
+        moments = quarters.astype("datetime64[s]").tolist()
+        offsets = [each.replace(tzinfo=UTC).astimezone(zone).utcoffset() for each in moments]
+        times[in_utc] += np.array(offsets, "timedelta64[s]")[quarter]
+    return times.astype("datetime64[h]").astype(np.int64)
+
+
+def _by_hour(hours: NDArray[np.int64], values: NDArray[np.float64], path: Path) -> Days:
+    dates, day = np.unique(hours // HOURS, return_inverse=True)
+    slots, grids = day * HOURS + hours % HOURS, []
+    for column, (name, most) in zip(values, HOURLY_LIMITS.items(), strict=True):
+        known = ~np.isnan(column)
+        totals, rows = (np.bincount(slots[known], each, len(dates) * HOURS) for each in (column[known], None))
+        if name == "steps" and totals.max() > most:
+            hour = np.datetime64(int(hours[np.argmax(slots == totals.argmax())]), "h")
+            raise InputError(
+                f"{path}: the rows of {hour}:00 add up to {totals.max():,.0f} steps; the limit is {most:,}"
+            )
+        # The hour that autumn repeats may hold up to 120 minutes.
+        grids.append(np.where(rows > 0, np.minimum(totals, most), np.nan).astype(np.float32).reshape(-1, HOURS))
+    return Days(dates.astype("datetime64[D]"), *grids)

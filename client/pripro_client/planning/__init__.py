@@ -1,0 +1,1 @@
+"""The owner's day, planned on the device with no network."""

@@ -1,0 +1,146 @@
+"""The owner's data, in one SQLite file that only they can read. Each change is one transaction."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from pripro_client.owner import Owner
+from pripro_common.errors import InputError
+from pripro_common.person import HOURS, Days
+
+FILE = "device.sqlite"
+MIGRATIONS = [
+    """
+    CREATE TABLE profile (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE hours (
+        hour INTEGER PRIMARY KEY, steps REAL, wear_minutes REAL, sedentary_minutes REAL, calories REAL
+    );
+    CREATE TABLE model_files (name TEXT PRIMARY KEY, data BLOB NOT NULL)
+    """,
+]
+"""Number n takes a store from version n to n + 1. Once released, one is never edited.
+
+An hour is counted from 1970-01-01 00:00 on the local wall clock. Profile values are JSON.
+"""
+_MEASURES = "steps", "wear_minutes", "sedentary_minutes", "calories"
+_BUSY_SECONDS = 30
+
+
+class Added(NamedTuple):
+    new: int
+    changed: int
+    unchanged: int
+
+
+class Store:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def owner(self) -> Owner:
+        return Owner.of({key: msgspec.json.decode(value) for key, value in self._db.execute("SELECT * FROM profile")})
+
+    def set_profile(self, values: Mapping[str, Any]) -> None:
+        """None clears a key."""
+        self._db.executemany("DELETE FROM profile WHERE key = ?", [(key,) for key in values])
+        rows = [(key, msgspec.json.encode(value).decode()) for key, value in values.items() if value is not None]
+        self._db.executemany("INSERT INTO profile VALUES (?, ?)", rows)
+
+    def days(self, before: np.datetime64 | None = None) -> Days:
+        """All hours, or those that start before the given one."""
+        last = 2**62 if before is None else int(before.astype("datetime64[h]").astype(np.int64))
+        rows = np.array(self._db.execute("SELECT * FROM hours WHERE hour < ?", (last,)).fetchall(), float).reshape(
+            -1, 5
+        )
+        day, hour = np.divmod(rows[:, 0].astype(np.int64), HOURS)
+        dates, position = np.unique(day, return_inverse=True)
+        grids = np.full((len(_MEASURES), len(dates), HOURS), np.nan, np.float32)
+        grids[:, position, hour] = rows[:, 1:].T
+        return Days(dates.astype("datetime64[D]"), *grids)
+
+    def add_days(self, days: Days) -> Added:
+        """What is known of an hour replaces what was stored for it; what is unknown leaves that alone."""
+        values = np.stack([getattr(days, name).ravel() for name in _MEASURES], axis=1)
+        hours = (days.dates.astype(np.int64)[:, None] * HOURS + np.arange(HOURS)).ravel()
+        known = ~np.isnan(values).all(axis=1)
+        rows = list(zip(hours[known].tolist(), *values[known].T.tolist(), strict=True))  # SQLite stores NaN as NULL.
+        names, merged = ", ".join(_MEASURES), ", ".join(f"coalesce(excluded.{name}, {name})" for name in _MEASURES)
+        before = self._count()
+        written = self._db.executemany(
+            f"INSERT INTO hours VALUES (?, ?, ?, ?, ?) ON CONFLICT (hour) DO UPDATE SET ({names}) = ({merged})"
+            f" WHERE ({names}) IS NOT ({merged})",
+            rows,
+        ).rowcount
+        new = self._count() - before
+        return Added(new, written - new, len(rows) - written)
+
+    def model_files(self) -> dict[str, bytes]:
+        return dict(self._db.execute("SELECT * FROM model_files"))
+
+    def set_model_files(self, files: Mapping[str, bytes]) -> None:
+        self._db.execute("DELETE FROM model_files")
+        self._db.executemany("INSERT INTO model_files VALUES (?, ?)", files.items())
+
+    def _count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM hours").fetchone()[0])
+
+
+@contextmanager
+def opened(home: Path, *, writing: bool = False) -> Iterator[Store]:
+    """One transaction, which commits only if the block ends well. Reading a store that is not there makes none."""
+    path = home / FILE
+    with _explained(path):
+        if home.exists() and not home.is_dir():
+            raise InputError(f"the device's home must be a folder, and {home} is a file")
+        if writing:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            os.close(os.open(path, os.O_CREAT, 0o600))  # SQLite gives its journal the same mode.
+            path.chmod(0o600)
+        with closing(sqlite3.connect(path if path.exists() else ":memory:", _BUSY_SECONDS, isolation_level=None)) as db:
+            db.execute("PRAGMA secure_delete = ON")  # A value that is changed or cleared leaves the file too.
+            with db:
+                db.execute("BEGIN IMMEDIATE" if writing or _version(db) < len(MIGRATIONS) else "BEGIN")
+                _migrate(db, path)
+                yield Store(db)
+
+
+def erase(home: Path) -> bool:
+    """Overwrites the store and deletes it, even if it is damaged. False if there was none."""
+    path = home / FILE
+    with _explained(path):
+        # The journal first: without its store it would be rolled back into the next one.
+        files = [each for each in (path.with_name(f"{FILE}-journal"), path) if each.exists()]
+        for each in files:
+            with each.open("r+b") as file:
+                file.write(bytes(each.stat().st_size))
+                file.flush()
+                os.fsync(file.fileno())
+            each.unlink()
+    return bool(files)
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: sqlite3.Connection, path: Path) -> None:
+    version = _version(db)
+    if version > len(MIGRATIONS):
+        raise InputError(f"{path} has version {version}, from a later PriPro than this one; upgrade PriPro")
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        for statement in (*script.split(";"), f"PRAGMA user_version = {number}"):  # executescript would commit.
+            db.execute(statement)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.DatabaseError, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise InputError(f"cannot use the store {path}: {cause}") from None
