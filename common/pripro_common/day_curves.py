@@ -18,7 +18,10 @@ TYPICAL = np.where(WEEKEND[:, None], _FREE_DAY, _WORKDAY) / 1000
 """(7, 24): round, public figures for how people in general spread their steps."""
 
 HALF_LIFE_DAYS = 28
-SAME_KIND, SAME_WEEKDAY = 2.5, 2.0
+SAME_WEEKDAY, OTHER_KIND = 1.6, 0.4
+"""A day's weight, where another day of the same kind (workday or weekend) has 1."""
+OTHER_KIND_DAYS = 3
+"""Days of the other kind never weigh more than this together, so a distinct weekend comes through."""
 USUAL_SCATTER, SCATTER_DAYS = 0.07, 3
 """How far one day is from a person's habit, as a squared distance, and how many days that guess counts for."""
 BETWEEN_PEOPLE = 0.03
@@ -46,8 +49,10 @@ def habit(days: Days) -> Habit:
     """Of at least one clean day. Recent days weigh more, as do those of the same kind and the same weekday."""
     shares, weekdays = hourly_shares(days), days.weekdays
     recency = 0.5 ** ((days.dates[-1] - days.dates).astype(float) / HALF_LIFE_DAYS)
-    likeness = 1 + SAME_KIND * (WEEKEND[:, None] == WEEKEND) + SAME_WEEKDAY * np.eye(7)
-    weights = likeness[:, weekdays] * recency
+    alike = WEEKEND[:, None] == WEEKEND[weekdays]
+    others = OTHER_KIND * recency * ~alike
+    others /= 1 + others.sum(axis=1, keepdims=True) / OTHER_KIND_DAYS
+    weights = others + recency * np.where(np.arange(7)[:, None] == weekdays, SAME_WEEKDAY, alike)
     weights /= weights.sum(axis=1, keepdims=True)
     mean = weights @ shares
     count = 1 / (weights**2).sum(axis=1)

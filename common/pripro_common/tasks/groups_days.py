@@ -13,7 +13,7 @@ import numpy as np
 from pripro_common.arrays import Floats, Integers
 from pripro_common.day_curves import NAMES, PARTS, TYPICAL, WEEKEND, habit, kind_of, parts_of, spline
 from pripro_common.person import HOURS, Days
-from pripro_common.tasks.groups_grid import corners, grid_shape
+from pripro_common.tasks.groups_grid import AXES, corners, grid_shape
 from pripro_common.tasks.groups_ward import cluster
 
 REACH = 0.18
@@ -24,6 +24,8 @@ PRIOR = np.array([0.4] + [0.1] * 6)
 """The share of people nearest to each curve, until the counts say otherwise."""
 PEOPLE_PER_BLOCK = 150
 MOST_BLOCKS = 12
+BLOCK_AXES = "age", "steps", "hour", "gender"
+"""Blocks keep these axes of the grid whole, in this order, as far as there are people for them."""
 STAND_INS = 60
 
 
@@ -38,8 +40,11 @@ class DayPatterns(NamedTuple):
 
 def marks_shape(participants: int) -> tuple[int, ...]:
     """The levels of blocks on each axis of the grid, then weekdays and curves."""
-    levels = grid_shape(min(participants // PEOPLE_PER_BLOCK, MOST_BLOCKS), people_per_cell=1, least_cuts=0)
-    return *levels, 7, len(LEANS)
+    grid, levels = dict(zip(AXES, grid_shape(participants), strict=True)), dict.fromkeys(AXES, 1)
+    for axis in BLOCK_AXES:
+        if math.prod(levels.values()) * grid[axis] <= min(participants // PEOPLE_PER_BLOCK, MOST_BLOCKS):
+            levels[axis] = grid[axis]
+    return *levels.values(), 7, len(LEANS)
 
 
 def marks(days: Days, block: int, shape: tuple[int, ...]) -> Floats:
@@ -54,8 +59,7 @@ def marks(days: Days, block: int, shape: tuple[int, ...]) -> Floats:
 @cache
 def blocks_of(grid: tuple[int, ...], shape: tuple[int, ...]) -> Integers:
     """The block of each micro-cluster."""
-    levels = shape[:-2]
-    return np.asarray(np.ravel_multi_index(tuple(((2 * corners(grid) + 1) * levels // np.multiply(grid, 2)).T), levels))
+    return np.asarray(np.ravel_multi_index(tuple(corners(grid).T), shape[:-2], mode="clip"))
 
 
 def day_patterns(counts: Floats, noise: float, members: Floats) -> DayPatterns:

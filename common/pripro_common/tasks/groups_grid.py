@@ -38,11 +38,10 @@ REFINEMENTS = "age", "gender", "steps", "sessions", "age", "steps", "hour", "bmi
 """The axes that gain a level, one after another, as the cohort grows."""
 
 
-def grid_shape(participants: int, people_per_cell: int = PEOPLE_PER_CELL, least_cuts: int = 2) -> tuple[int, ...]:
-    """The levels on each axis: as many as leave a usual cell above the noise, and by default at least four cells."""
-    cuts = range(least_cuts, len(REFINEMENTS) + 1)
-    shapes = [tuple(1 + REFINEMENTS[:used].count(axis) for axis in AXES) for used in cuts]
-    return max((shape for shape in shapes if math.prod(shape) * people_per_cell <= participants), default=shapes[0])
+def grid_shape(participants: int) -> tuple[int, ...]:
+    """The levels on each axis: as many as leave a usual cell above the noise, and at least four cells."""
+    shapes = [tuple(1 + REFINEMENTS[:used].count(axis) for axis in AXES) for used in range(2, len(REFINEMENTS) + 1)]
+    return max((shape for shape in shapes if math.prod(shape) * PEOPLE_PER_CELL <= participants), default=shapes[0])
 
 
 def place(person: Person) -> Floats:
