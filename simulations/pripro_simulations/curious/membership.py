@@ -62,7 +62,8 @@ class Inference:
     def scores(self, role: str) -> Floats:
         overlaps = self._overlaps[role]
         surprise = self._evidence[role] - overlaps.sum(axis=1) / 2
-        return np.asarray(np.linalg.solve(overlaps + np.eye(len(overlaps)) / _COIN_VARIANCE, surprise), float)
+        coins: Floats = np.linalg.solve(overlaps + np.eye(len(overlaps)) / _COIN_VARIANCE, surprise)
+        return coins
 
 
 def _twin(device: Device) -> Device:
