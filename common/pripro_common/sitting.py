@@ -95,12 +95,13 @@ class Recurring(NamedTuple):
 
 def by_hour(days: Days, waking: Waking = USUAL_WAKING) -> Sitting:
     """Measured where the tracker says, at any hour; elsewhere estimated from the steps of that and earlier hours."""
-    worn = np.nan_to_num(days.wear_minutes.astype(np.float64), nan=60).clip(0, 60)
+    worn = np.fmin(days.wear_minutes, 60, dtype=np.float64)
     measured = ~np.isnan(days.sedentary_minutes)
-    awake = np.isin(np.arange(HOURS), _hours(waking))
+    awake = (np.arange(HOURS) - waking[0]) % HOURS < len(_hours(waking))
     moved = days.steps >= np.where(awake, 1, UP_AT_NIGHT_STEPS)
-    lately = np.lib.stride_tricks.sliding_window_view(with_eve(moved, days, False), MOST_STILL_HOURS, axis=1)
-    still = awake & (days.steps >= 0) & lately[:, -HOURS - 1 : -1].any(axis=2)
+    moves = with_eve(moved, days, False)
+    lately = np.any([moves[:, HOURS - lag : -lag] for lag in range(1, MOST_STILL_HOURS + 1)], axis=0)
+    still = awake & (days.steps >= 0) & lately
     known = (measured | moved | still) & (worn > 0)
     hourly_steps = np.fmax(days.steps, 0) * 60 / np.maximum(worn, 1)
     minutes = np.where(measured, days.sedentary_minutes, worn / (1 + hourly_steps / HALF_SITTING_STEPS))
@@ -140,7 +141,7 @@ def recurring(
     recent, weekdays = _waking_days(days, dates, waking), np.array([date.weekday() for date in dates.tolist()])
     found = []
     for when, chosen in (EACH_WEEKDAY if by_weekday else WEEK_PARTS).items():
-        alike = Sitting(*(each[np.isin(weekdays, chosen)] for each in recent))
+        alike = Sitting._make(each[np.isin(weekdays, chosen)] for each in recent)
         known, sedentary = (each.sum(axis=0) for each in _judged(alike))
         for first, last in _runs((known >= LEAST_DAYS) & (sedentary >= RECURRING_SHARE * known)):
             minutes, worn, estimated = (each[:, first:last] for each in alike)
@@ -167,7 +168,7 @@ def _waking_days(days: Days, dates: NDArray[np.datetime64], waking: Waking) -> S
     def spread(values: NDArray[_Number], missing: float) -> NDArray[_Number]:
         calendar = np.full((len(dates) + 2, HOURS), missing, values.dtype)
         calendar[rows] = values
-        return calendar.ravel()[wanted]
+        return calendar.take(wanted)
 
     minutes, worn, estimated = by_hour(days, waking)
     return Sitting(spread(minutes, np.nan), spread(worn, 0), spread(estimated, False))

@@ -1,7 +1,7 @@
 """The sedentary share of the worn minutes in each six-hour block, forecast at its start.
 
 The person's own history gives a first answer. A stacked LSTM over the hours just before the block, with a linear
-path around it, then shifts that answer.
+path around it, then shifts that answer. Last, the device weighs the result against the person's earlier days.
 """
 
 import datetime
@@ -16,10 +16,10 @@ from msgspec import Meta
 from pripro_common.arrays import Floats, Model
 from pripro_common.errors import PeerError
 from pripro_common.learning import lstm
-from pripro_common.learning.fedadam import flatten, unflatten
+from pripro_common.learning.fedadam import anchored_step, flatten
+from pripro_common.learning.weighing import MEMORY_DAYS, TrackRecord
 from pripro_common.person import HOURS, Days, Person
 from pripro_common.sitting import by_hour
-from pripro_common.tasks import sedentary_features
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings
 from pripro_common.tasks.sedentary_features import (
     BLOCK_HOURS,
@@ -30,7 +30,6 @@ from pripro_common.tasks.sedentary_features import (
     Blocks,
     describe,
     questions,
-    shares,
 )
 
 MAX_WEIGHT = 100.0
@@ -39,12 +38,12 @@ KEPT_BLOCKS = 128
 BATCH_BLOCKS = 48
 """The most that it trains on in one round."""
 CHUNK_BLOCKS = 128
-UPDATE_SCALE = 8.0
-"""It makes a usual update about 1 long, so that a liar's counts for no more than anyone's."""
-RATE = 0.1
-NETWORK = 0.5
-TRUST = 0.1
-"""The sum of squared shifts at which a person's own blocks weigh as much as the published model's word."""
+UPDATE_SCALE = 16.0
+"""It makes a usual update as long as is allowed, so that a liar pushes little harder than an honest device."""
+PULL = 2.0
+"""Towards the first model. Less learns hardly more, and lets liars do more."""
+BEARING_DAYS = 2 * MEMORY_DAYS + HISTORY_DAYS + 3
+"""Older days have no bearing on a forecast: two weighings, the history behind them, and the eves of its first day."""
 
 
 class Examples(NamedTuple):
@@ -80,21 +79,26 @@ class Sedentary(Task):
     settings: Settings
 
     def default_rounds(self) -> int:
-        return int(np.clip(self.study.participants // 50, 3, 12))
+        return int(np.clip(self.study.participants // 80, 3, 10))
 
     def first_model(self, earlier: Models, rng: np.random.Generator) -> Model:
         """It answers from own history alone, so it is of use before any round."""
+        layers = lstm.first_weights(SIGNALS, self.settings.hidden, self.settings.layers, rng)
+        # A few steps cannot grow a faint signal, so the layers start out strong, and centred.
+        for weights in layers.values():
+            weights *= 2
+            weights[-1] = 0
         return {
-            **lstm.first_weights(SIGNALS, self.settings.hidden, self.settings.layers, rng),
+            **layers,
             "head": np.zeros(self.settings.hidden, np.float32),
             "skip": np.zeros(FEATURES, np.float32),
         }
 
     def prepare(self, person: Person, earlier: Models) -> Examples:
-        actual = shares(by_hour(person.days)).ravel()
+        blocks, actual = describe(person, self.settings.look_back)
         worn = np.flatnonzero(~np.isnan(actual))
         kept = worn[np.linspace(0, len(worn) - 1, min(len(worn), KEPT_BLOCKS)).astype(int)]
-        return Examples(describe(person, self.settings.look_back).at(kept), actual[kept].astype(np.float32))
+        return Examples(blocks.at(kept), actual.take(kept).astype(np.float32))
 
     def vector(self, prepared: Examples, model: Model, rng: np.random.Generator) -> Floats:
         chosen = rng.permutation(len(prepared.shares))[:BATCH_BLOCKS]
@@ -107,14 +111,18 @@ class Sedentary(Task):
         return flatten(downhill) * (UPDATE_SCALE * self._emphasis)
 
     def next_model(self, model: Model, state: Model, release: Release) -> tuple[Model, Model]:
+        # Steps shrink over the rounds, which averages the noise, and all but stop where noise swamps any update.
         left = 1 - (release.number - 1) / release.rounds
-        rate = RATE * left / (1 + (release.noise / 0.05) ** 2)
-        return unflatten(flatten(model) + rate * self._emphasis * release.mean, model), {}
+        rate = 0.07 * left / (1 + (release.noise / 0.08) ** 2)
+        return anchored_step(model, state, release.mean * self._emphasis, rate, PULL, MAX_WEIGHT)
 
     @cached_property
     def _emphasis(self) -> Floats:
-        scales = {"skip": 1, "head": NETWORK}
-        return flatten({name: np.full(shape, scales.get(name, 4), "f4") for name, shape in self.shapes.items()})
+        """Each weight's scale, both in an update and in a step. The LSTM's gradients are faint, so they get more."""
+        network = min(2 / self.settings.hidden**0.5, 1)
+        scales = {"skip": 1, "head": 2 * network}
+        inner = 10 * network
+        return flatten({name: np.full(shape, scales.get(name, inner), "f4") for name, shape in self.shapes.items()})
 
     def validate(self, model: Model) -> None:
         super().validate(model)
@@ -123,23 +131,20 @@ class Sedentary(Task):
 
     def predict(self, model: Model, person: Person, earlier: Models) -> Floats:
         """The share of the blocks from 0, 6, 12 and 18, (days, 4), each from earlier hours alone."""
-        blocks = describe(person, self.settings.look_back)
+        blocks, actual = describe(person, self.settings.look_back)
         count = len(blocks.expected)
         shifts = np.empty(count)
         # BLAS rounds differently by batch size. Chunks of one size keep a new day from moving an old answer at all.
         for start in range(0, count, CHUNK_BLOCKS):
             chunk = blocks.at(np.minimum(np.arange(start, start + CHUNK_BLOCKS), count - 1))
             shifts[start : start + CHUNK_BLOCKS] = self.forward(model, chunk)[0][: count - start]
-        expected, shifts = blocks.expected.reshape(-1, BLOCKS), shifts.reshape(-1, BLOCKS)
-        if self.wary:
-            shifts = _weighed(shifts, shares(by_hour(person.days)) - expected, person.days)
-        return (expected + shifts).clip(0, 1)
+        first, published = (each.reshape(-1, BLOCKS).clip(0, 1) for each in (blocks.expected, blocks.expected + shifts))
+        return (_personalised(published, first, actual) if self.wary else published).clip(0, 1)
 
     def forecast(self, model: Model, person: Person, date: datetime.date, hour: int) -> Forecast:
-        """For the block that holds this hour, as at its start. It reads only the weeks that bear on it."""
+        """For the block that holds this hour, as at its start. It reads only the months that bear on it."""
         day, block = np.datetime64(date, "D"), hour // BLOCK_HOURS
-        dates = person.days.dates
-        days = person.days[(dates >= day - 2 * HISTORY_DAYS - 2) & (dates <= day)]
+        days = person.days[: np.searchsorted(person.days.dates, day, "right")][-BEARING_DAYS:]
         if day not in days.dates:
             columns = days.steps, days.wear_minutes, days.sedentary_minutes, days.calories
             blank = np.full((1, HOURS), np.nan, np.float32)
@@ -151,7 +156,7 @@ class Sedentary(Task):
         return Forecast(block * BLOCK_HOURS, float(share), int(known), bool(estimated))
 
     def score(self, model: Model, people: Sequence[Person], earlier: Models) -> dict[str, float]:
-        errors = []
+        errors: list[float] = []
         for person in people:
             scored, actual = questions(person.days)
             errors.extend((self.predict(model, person, earlier) - actual)[scored])
@@ -175,10 +180,11 @@ class Sedentary(Task):
         return model["skip"] @ blocks.features + model["head"] @ memory[-1], backward
 
 
-def _weighed(shifts: Floats, missed: Floats, days: Days) -> Floats:
-    """The shifts, scaled by how far earlier ones made up for what own history `missed`."""
-    agreed, claimed = sedentary_features.earlier(np.nan_to_num([shifts * missed, shifts**2 + 0 * missed]), days)
-    return np.asarray(shifts * ((agreed + TRUST) / (claimed + TRUST)).clip(0, 1))
+def _personalised(published: Floats, first: Floats, actual: Floats) -> Floats:
+    """The published forecasts, as far as they beat the first model's on earlier days, less their usual error."""
+    record = TrackRecord(actual[None], ~np.isnan(actual[None]))
+    trusted = record.blend(first[None], published[None], prior=1, firmness=0.008)
+    return np.asarray(record.blend(trusted - 0.1, trusted + 0.1, prior=0.5, firmness=1)[0])
 
 
 def measure(errors: Floats) -> dict[str, float]:

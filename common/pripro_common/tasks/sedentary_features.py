@@ -41,7 +41,7 @@ class Blocks(NamedTuple):
 
 def shares(sitting: Sitting) -> Floats:
     """Each block's sedentary share of worn minutes, (days, 4); NaN where it was worn too little."""
-    minutes, worn = _by_block(np.nan_to_num(sitting.minutes)), _by_block(sitting.worn)
+    minutes, worn = _by_block(np.fmax(sitting.minutes, 0)), _by_block(sitting.worn)
     return minutes / np.where(worn >= LEAST_BLOCK_MINUTES, worn, np.nan)
 
 
@@ -58,17 +58,19 @@ def questions(days: Days) -> tuple[NDArray[np.bool_], Floats]:
     return worn & (worn.cumsum().reshape(worn.shape) > 1), actual
 
 
-def describe(person: Person, look_back: int) -> Blocks:
+def describe(person: Person, look_back: int) -> tuple[Blocks, Floats]:
+    """The model's inputs, and the `shares` that came true."""
     days, sitting = person.days, by_hour(person.days)
     weekend = (days.weekdays >= 5)[:, None]
-    # Hours of sitting beyond the typical, and hours worn. They may only be read through `earlier` and `before`.
+    # Hours of sitting beyond the typical, and hours worn. They may only be read through `_earlier` and `before`.
     worn = sitting.worn / 60
-    beyond = np.nan_to_num(sitting.minutes) / 60 - worn * TYPICAL.repeat(BLOCK_HOURS)
+    beyond = np.fmax(sitting.minutes, 0) / 60 - worn * TYPICAL.repeat(BLOCK_HOURS)
     own = _by_block(np.stack([beyond, worn]))
 
-    daytime, daytime_worn = earlier(own * DAYTIME, days)
-    level = daytime / (daytime_worn + 6)
-    doubt = 6 / (daytime_worn + 6)
+    # The level, then each block's habit, then weekend or not: each is shrunk by a prior worth so many hours.
+    daytime, daytime_worn = _earlier(own * DAYTIME, days)
+    level = daytime / (daytime_worn + 10)
+    doubt = 10 / (daytime_worn + 10)
     same, same_worn = _earlier_days(own, days)
     habit = (same - same_worn * level) / (same_worn + np.where(DAYTIME, 20, 6))
     alike, alike_worn = np.where(weekend, _earlier_days(own * weekend, days), _earlier_days(own * ~weekend, days))
@@ -81,40 +83,41 @@ def describe(person: Person, look_back: int) -> Blocks:
     lately_worn = before(worn)
     surprise = before(beyond - worn * habit.repeat(BLOCK_HOURS, axis=1)) - lately_worn * level
     last_hour = surprise[-1]
+    # `sum` adds in one order whatever the number of days, so a later day cannot change a rounding.
     last_block = sum(surprise[-BLOCK_HOURS:]) / BLOCK_HOURS
     last_day = sum(surprise) / 12
-    expected = TYPICAL + level + habit + week + 0.1 * last_hour
+    expected = TYPICAL + level + habit + week + 0.05 * last_hour + 0.15 * last_block
 
     # What is true of people in general fades as history grows, so a model also serves people unlike its cohort.
-    fade, cold = 40 / (same_worn + 30), 2 * doubt**0.75
+    fade, cold = 40 / (same_worn + 30), 2.5 * doubt**0.75
     night, morning, afternoon, evening = np.eye(BLOCKS)
     age, bmi = person.profile.age, person.profile.body_mass_index
     columns = (
-        *(fade * block * 1.7 for block in (night, morning, afternoon, evening)),
+        fade * night * 3,
+        *(fade * block * 1.8 for block in (morning, afternoon, evening)),
         fade * (weekend - 0.3) * (morning - evening) * 2.5,
         fade * (weekend - 0.3) * 2,
-        cold * level * 12,
-        habit * 35,
+        cold * level * 14,
+        fade * habit * 35,
         (last_hour - last_block) * 7,
-        last_block * 10,
-        (last_day - last_block / 2) * 16,
-        morning * (lately_worn[-1] - 0.15) * 5 * fade,
+        last_block * 11,
+        (last_day - last_block / 2) * 14,
+        morning * (lately_worn[-1] - 0.15) * 6 * fade,
         cold * (0 if age is None else (age - 45) / 20),
         cold * (0 if age is None else min(abs(age - 45), 40) / 10 - 1.5),
-        cold * (0 if bmi is None else (min(bmi, 45) - 28) / 6),
-        cold * 3 * bool(person.profile.walking_aid),
+        cold * (0 if bmi is None else (min(bmi, 45) - 28) / 5),
+        cold * 4 * bool(person.profile.walking_aid),
     )
-    features = np.stack(np.broadcast_arrays(*columns), dtype=np.float32).clip(-4, 4)
+    features = np.stack(columns).clip(-4, 4)
     recent, recent_worn = surprise[-look_back:], lately_worn[-look_back:]
     signals = recent * 5, recent_worn * 2 - 1, np.broadcast_to(evening - morning, recent.shape)
-    hours = np.stack(signals, axis=1, dtype=np.float32)
+    hours = np.stack(signals, axis=1)
     count = expected.size
-    return Blocks(
-        features.reshape(FEATURES, count), hours.reshape(look_back, SIGNALS, count), expected.ravel().astype(np.float32)
-    )
+    inputs = features.reshape(FEATURES, count), hours.reshape(look_back, SIGNALS, count), expected.ravel()
+    return Blocks(*(array.astype(np.float32) for array in inputs)), shares(sitting)
 
 
-def earlier(values: Floats, days: Days) -> Floats:
+def _earlier(values: Floats, days: Days) -> Floats:
     """For each block, the sum of `values` (..., days, 4) over all blocks before it, HISTORY_DAYS back."""
     today = np.zeros(values.shape)
     today[..., 1:] = values[..., :-1].cumsum(axis=-1)
