@@ -62,8 +62,7 @@ class Inference:
     def scores(self, role: str) -> Floats:
         overlaps = self._overlaps[role]
         surprise = self._evidence[role] - overlaps.sum(axis=1) / 2
-        coins: Floats = np.linalg.solve(overlaps + np.eye(len(overlaps)) / _COIN_VARIANCE, surprise)
-        return coins
+        return np.linalg.solve(overlaps + np.eye(len(overlaps)) / _COIN_VARIANCE, surprise)
 
 
 def _twin(device: Device) -> Device:
@@ -74,7 +73,7 @@ def _twin(device: Device) -> Device:
 
 def _vector(twin: Device, announcement: bytes) -> Floats:
     _, numbers = decode(twin.answer(announcement), tuple[bytes, bytes])
-    return np.frombuffer(numbers, "<i4") / masking.CLIP
+    return masking.signed(np.frombuffer(numbers, "<u4")) / masking.CLIP
 
 
 def infer(lab: Lab, members: NDArray[np.bool_], protection: Protection) -> tuple[Record, Inference]:
