@@ -6,13 +6,14 @@ from typing import Any
 from pripro_common.errors import InputError
 from pripro_simulations.attacks.adaptive import Adaptive
 from pripro_simulations.attacks.contract import Attack
+from pripro_simulations.attacks.poison import Poison
 from pripro_simulations.attacks.ranking_lies import BadMouth, OnOff, Promote
 from pripro_simulations.attacks.sybil import Sybil
 from pripro_simulations.defences.contract import Defence, Rival
 from pripro_simulations.defences.rivals import RIVALS
 from pripro_simulations.plugins import Plugin
 
-ATTACKS: tuple[type[Attack], ...] = (BadMouth, OnOff, Promote, Adaptive, Sybil)
+ATTACKS: tuple[type[Attack], ...] = (BadMouth, OnOff, Promote, Adaptive, Poison, Sybil)
 
 
 def attacks(plugins: Iterable[Plugin]) -> dict[str, type[Attack]]:
