@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from pripro_common.errors import PeerError
 from pripro_common.learning.fedadam import flatten, unflatten
+from pripro_common.learning.weighing import MEMORY_DAYS, TrackRecord
 from pripro_common.person import Days, Person, Profile
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Release
@@ -15,8 +16,10 @@ from pripro_common.tasks.goal_features import describe, own_history, questions
 SEEDS = st.integers(0, 2**32)
 
 
-def make_task(**settings):
-    return Goal(Goal.Settings(**settings), Study())
+def make_task(wary=True, **settings):
+    task = Goal(Goal.Settings(**settings), Study())
+    task.wary = wary
+    return task
 
 
 def random_model(task, size=0.3):
@@ -41,8 +44,8 @@ def walkers(count, seed):
     rng = np.random.default_rng(seed)
     shape = np.array([0] * 6 + [3] * 6 + [1] * 8 + [0] * 4)
     return [
-        make_person(rng.exponential(shape * 6 * (100 - age), (5, 24)).round(), age=age)
-        for age in rng.uniform(20, 80, count)
+        make_person(rng.exponential(shape * 9 * (73 - age), (5, 24)).round(), age=age)
+        for age in rng.uniform(20, 60, count)
     ]
 
 
@@ -80,7 +83,7 @@ def test_later_steps_never_change_an_earlier_answer(seed, day, hour, later_days,
 
 @given(SEEDS, st.integers(1, 30_000), st.integers(1, 30_000))
 def test_a_higher_goal_is_never_likelier(seed, goal, more):
-    steps = ragged_steps(np.random.default_rng(seed), 10)
+    steps = ragged_steps(np.random.default_rng(seed), 30)
     low, high = (TASK.predict(MODEL, make_person(steps, goal=each), {}) for each in (goal, goal + more))
     assert (high <= low + 1e-6).all()
 
@@ -161,6 +164,64 @@ def test_learning_helps_people_who_took_no_part_and_uses_the_lstm():
 def test_overwhelming_noise_leaves_the_first_model_nearly_alone():
     model = train(TASK, walkers(5, seed=1), rounds=3, noise=0.5)
     assert np.abs(flatten(model) - flatten(FIRST)).max() < 1e-3
+
+
+@pytest.mark.parametrize("rounds", [30, 1000])
+def test_a_steady_push_moves_the_model_no_further_in_more_rounds(rounds):
+    push = np.full(TASK.size, 0.01)
+    model, state = FIRST, {}
+    for number in range(1, rounds + 1):
+        model, state = TASK.next_model(model, state, Release(push, 1000, 0.01, number, rounds))
+    assert np.abs(flatten(model) - flatten(FIRST)).max() == pytest.approx(0.01 / TASK.settings.pull, rel=0.02)
+
+
+def test_any_release_gives_a_model_that_devices_accept():
+    model, _ = TASK.next_model(FIRST, {}, Release(np.full(TASK.size, 1e6), 1000, 0.01, 1, 30))
+    assert np.abs(flatten(TASK.publishable(model))).max() == MAX_WEIGHT
+
+
+@pytest.mark.parametrize("size", [3, MAX_WEIGHT])
+def test_a_long_history_limits_the_harm_of_a_hostile_model(size):
+    rng = np.random.default_rng(0)
+    people = [make_person(rng.exponential(330, (300, 24)).round()) for _ in range(3)]
+    hostile, unharmed = random_model(TASK, size), TASK.score(FIRST, people, {})["brier"]
+    assert make_task(wary=False).score(hostile, people, {})["brier"] > 1.5 * unharmed
+    assert TASK.score(hostile, people, {})["brier"] < 1.03 * unharmed
+
+
+def test_a_device_keeps_a_model_that_helps():
+    others, trusting = walkers(100, seed=2), make_task(wary=False)
+    model = train(TASK, walkers(40, seed=1), rounds=8, noise=0.02)
+    assert TASK.score(model, others, {})["brier"] < 1.03 * trusting.score(model, others, {})["brier"]
+
+
+def test_a_device_adapts_to_days_unlike_most_peoples():
+    rng = np.random.default_rng(0)
+    steps = np.full((200, 24), 100.0)
+    steps[:, 22] = rng.choice([0, 6000], 200, p=[0.25, 0.75])  # A late walk that just meets the goal, or none.
+    adapted, plain = (task.score(FIRST, [make_person(steps)], {})["brier"] for task in (TASK, make_task(wary=False)))
+    assert adapted < 0.9 * plain
+
+
+@given(SEEDS, st.floats(0, 1))
+def test_a_blend_matches_a_plain_loop(seed, prior):
+    rng = np.random.default_rng(seed)
+    own, other, outcomes = rng.random((3, 2, MEMORY_DAYS + 5, 3))
+    counted = rng.random(own.shape) < 0.7
+    blend = TrackRecord(np.where(counted, outcomes, np.nan), counted).blend(own, other, prior, firmness=0.1)
+    for day in range(own.shape[1]):
+        window = np.s_[:, max(day - MEMORY_DAYS, 0) : day]
+        gap, error = ((each - own)[window][counted[window]] for each in (other, outcomes))
+        weight = np.clip((0.1 * prior + gap @ error / 6) / (0.1 + gap @ gap / 6), 0, 1)
+        np.testing.assert_allclose(blend[:, day], (1 - weight) * own[:, day] + weight * other[:, day])
+
+
+def test_less_is_expected_of_an_old_newcomer_or_one_with_a_walking_aid():
+    young, old, aided = (
+        TASK.predict(FIRST, make_person(np.zeros((1, 24)), **profile), {})[0, 6]
+        for profile in ({"age": 40}, {"age": 80}, {"age": 40, "walking_aid": True})
+    )
+    assert max(old, aided) < young / 2
 
 
 def test_flattening_round_trips_whatever_the_order_of_names():

@@ -16,21 +16,15 @@ def unflatten(vector: Floats, like: Model) -> Model:
     return {name: part.reshape(like[name].shape) for name, part in zip(names, parts, strict=True)}
 
 
-def fedadam(
-    model: Model,
-    state: Model,
-    update: Floats,
-    rate: float | Floats,
-    momentum: float = 0.9,
-    decay: float = 0.99,
-    floor: float = 1e-8,
+def anchored_step(
+    model: Model, state: Model, update: Floats, rate: float, pull: float, limit: float
 ) -> tuple[Model, Model]:
-    """One step of Adam along the devices' mean `update`, which points downhill.
+    """One step along `update`, which points downhill, and back towards the first model. No weight passes `limit`.
 
-    Updates well below `floor` give steps in proportion, so that mere noise is not blown up to a full step.
+    A weight comes to rest at update / pull from its first value, so a steady lie moves it by a bounded amount however
+    many rounds it lasts. Adam would instead give a full step to any direction in which honest devices are silent.
     """
-    steps = state.get("steps", np.zeros(1)) + 1
-    first = momentum * state.get("first", np.zeros(1)) + (1 - momentum) * update
-    second = decay * state.get("second", np.zeros(1)) + (1 - decay) * update**2
-    direction = first / (1 - momentum**steps) / (np.sqrt(second / (1 - decay**steps)) + floor)
-    return unflatten(flatten(model) + rate * direction, model), {"steps": steps, "first": first, "second": second}
+    weights = flatten(model)
+    first = state.get("first", weights)
+    moved = weights + rate * update - min(rate * pull, 1) * (weights - first)
+    return unflatten(moved.clip(-limit, limit), model), {"first": first}

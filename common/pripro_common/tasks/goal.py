@@ -2,7 +2,7 @@
 
 The person's own history gives a first answer. An LSTM over the day's hours, with a linear path around it, then
 shifts that answer and sets how sure it is. The network never sees the goal, so one pass serves many goals, and
-a higher goal is never given a higher chance.
+a higher goal is never given a higher chance. Last, the device weighs the result against the person's earlier days.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,15 +16,19 @@ from numpy.typing import NDArray
 from pripro_common.arrays import Floats, Model
 from pripro_common.errors import PeerError
 from pripro_common.learning import lstm
-from pripro_common.learning.fedadam import fedadam, flatten
-from pripro_common.person import DEFAULT_GOAL, HOURS, Person
+from pripro_common.learning.fedadam import anchored_step, flatten
+from pripro_common.learning.weighing import TrackRecord
+from pripro_common.person import DEFAULT_GOAL, HOURS, Days, Person
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings
 from pripro_common.tasks.goal_features import (
     FEATURES,
+    LEADING,
     MIN_DAY_STEPS,
     SCORED_HOURS,
     Hours,
+    count_before,
     describe,
+    own_history,
     questions,
     totals,
 )
@@ -34,15 +38,17 @@ KEPT_DAYS = 28
 """The most days that a device keeps ready for training."""
 BATCH_DAYS = 14
 """The most days that it trains on in one round."""
-BLOCK_DAYS = 64
+FIRST_BLOCK_DAYS, BLOCK_DAYS = 8, 64
 GOALS = 4
 """Goals drawn for each training day."""
 GOAL_RANGE = 1500, 20_000
 HOUR_WEIGHTS = np.where(SCORED_HOURS, 1, 0.2).astype(np.float32)
 SLOPE = 0.85
 """Each of two margins starts at half of 1.7, the factor that turns a normal deviate into a logit."""
-UPDATE_SCALE = 8.0
-"""It makes a usual update nearly 1 long: shorter drowns in noise, and longer is clipped, which biases the chances."""
+UPDATE_SCALE = 30.0
+"""It makes a usual update as long as is allowed, so that a liar pushes little harder than an honest device."""
+TRIAL_GOALS = 3000, 5000, 7500, 10_500, 14_000
+"""A device judges forecasts on these, and not on its own goal, so that a higher goal still gets no higher chance."""
 
 
 class Examples(NamedTuple):
@@ -61,6 +67,9 @@ class Goal(Task):
     class Settings(TaskSettings, frozen=True, kw_only=True):
         layers: Annotated[int, Meta(ge=1, le=4, description="Stacked LSTM layers.")] = 1
         hidden: Annotated[int, Meta(ge=1, le=128, description="The width of each layer.")] = 16
+        pull: Annotated[
+            float, Meta(ge=0, le=10, description="Towards the first model: less learns more, and lets liars do more.")
+        ] = 0.4
 
     settings: Settings
 
@@ -101,16 +110,20 @@ class Goal(Task):
     def next_model(self, model: Model, state: Model, release: Release) -> tuple[Model, Model]:
         # Steps shrink over the rounds, which averages the noise, and all but stop where noise swamps any update.
         left = 1 - (release.number - 1) / release.rounds
-        rate = 0.1 * left / (1 + (release.noise / 0.1) ** 4)
-        rates = rate * np.minimum(self._emphasis, 1)
-        return fedadam(model, state, release.mean, rates, momentum=0.6, floor=0.05)
+        rate = 0.7 * left / (1 + (release.noise / 0.14) ** 6)
+        return anchored_step(model, state, release.mean * self._emphasis, rate, self.settings.pull, MAX_WEIGHT)
 
     @cached_property
     def _emphasis(self) -> Floats:
-        """Each weight's scale in an update. A larger LSTM gets less, as every weight brings its own noise."""
-        network = min(32 / (self.settings.hidden * self.settings.layers), 2)
-        rows = np.array([[1], [0.5], [0.5]])
-        scales = {"skip": rows, "head": rows * network}
+        """Each weight's scale, both in an update and in a step.
+
+        All weights share an update's length. The more of it goes where people agree, the harder they push back.
+        """
+        skip = np.full((3, FEATURES), [[0.3], [0.12], [0.12]])
+        skip[0, :LEADING] = 1
+        skip[:, 0] = 0.5, 0.85, 0.85
+        network = min(4 / (self.settings.hidden * self.settings.layers) ** 0.5, 1)
+        scales = {"skip": skip, "head": np.array([[0.5], [0.2], [0.2]]) * network}
         return flatten({name: np.full(shape, scales.get(name, network), "f4") for name, shape in self.shapes.items()})
 
     def validate(self, model: Model) -> None:
@@ -121,14 +134,21 @@ class Goal(Task):
 
     def predict(self, model: Model, person: Person, earlier: Models) -> Floats:
         """The chance at each hour:00, (days, 24), of reaching the person's goal; 1 where it is already reached."""
-        return self._chances(model, [person])
+        goals = np.array([goal_of(person), *(TRIAL_GOALS if self.wary else ())], np.float32)[:, None, None]
+        hours = describe(person)
+        published = self._chances(model, hours, goals)
+        if not self.wary:
+            return np.asarray(published[0])
+        first = _chances_of(_margins(hours, goals).sum(axis=1), hours, goals)
+        return _personalised(published, first, person.days, goals)
 
     def score(self, model: Model, people: Sequence[Person], earlier: Models) -> dict[str, float]:
         asked = [questions(person.days, goal_of(person)) for person in people]
         if not any(scored.any() for scored, _ in asked):
             return {}
         scored, reached = (np.concatenate(each) for each in zip(*asked, strict=True))
-        return measure(self._chances(model, people)[scored], reached[scored])
+        chances = np.concatenate([self.predict(model, person, earlier) for person in people])
+        return measure(chances[scored], reached[scored])
 
     def forward(self, model: Model, hours: Hours, goals: Floats) -> tuple[Floats, Callable[[Floats], Model]]:
         """Chances (goals, days, 24) for `goals` (goals, days, 1).
@@ -139,16 +159,10 @@ class Goal(Task):
         memory, lstm_backward = lstm.run(model, features, self.settings.layers)
         outputs = (model["skip"] @ features + model["head"] @ memory).transpose(1, 2, 0)
         shift, gains = outputs[0], np.tanh(outputs[1:] / 2)
-        missing = goals - hours.so_far
-        needed = np.sqrt(np.maximum(missing, 0))
-        # Two views of the margin, both falling as the goal rises; their mix sets how the tails lean.
-        plain = hours.expected - needed
-        relative = (hours.expected + 5) * np.log((hours.expected + 5) / (needed + 5))
-        margins = np.stack([plain, relative], axis=1) * (SLOPE * np.exp(2 * gains) / hours.spread)
-        logits = shift + margins.sum(axis=1)
+        margins = _margins(hours, goals) * np.exp(2 * gains)
 
         def backward(by_logits: Floats) -> Model:
-            by_logits = (by_logits * (missing > 0)).astype(features.dtype)
+            by_logits = (by_logits * (goals > hours.so_far)).astype(features.dtype)
             by_gains = (by_logits[:, None] * margins).sum(axis=0) * (1 - gains**2)
             by_outputs = np.concatenate([by_logits.sum(axis=0)[None], by_gains]).transpose(2, 0, 1)
             return {
@@ -157,19 +171,44 @@ class Goal(Task):
                 **lstm_backward(model["head"].T @ by_outputs),
             }
 
-        return np.where(missing > 0, (np.tanh(logits / 2) + 1) / 2, 1), backward
+        return _chances_of(shift + margins.sum(axis=1), hours, goals), backward
 
-    def _chances(self, model: Model, people: Sequence[Person]) -> Floats:
-        """Everyone's days, one after another."""
-        hours = Hours(*(np.concatenate(each, axis=-2) for each in zip(*map(describe, people), strict=True)))
-        goals = np.concatenate([np.full((len(person.days), 1), goal_of(person), np.float32) for person in people])
-        chances = np.empty((len(goals), HOURS))
-        # BLAS rounds differently by batch size. Blocks of one size keep a new day from moving an old answer at all.
-        for start in range(0, len(goals), BLOCK_DAYS):
-            days = np.minimum(np.arange(start, start + BLOCK_DAYS), len(goals) - 1)
-            block = chances[start : start + BLOCK_DAYS]
-            block[:] = self.forward(model, hours.of_days(days), goals[None, days])[0][0, : len(block)]
+    def _chances(self, model: Model, hours: Hours, goals: Floats) -> Floats:
+        count = len(hours.so_far)
+        chances = np.empty((len(goals), count, HOURS))
+        # BLAS rounds differently by batch size. Blocks of fixed sizes keep a new day from moving an old answer at all.
+        start, size = 0, FIRST_BLOCK_DAYS
+        while start < count:
+            days = np.minimum(np.arange(start, start + size), count - 1)
+            chances[:, start : start + size] = self.forward(model, hours.of_days(days), goals)[0][:, : count - start]
+            start, size = start + size, BLOCK_DAYS
         return chances
+
+
+def _margins(hours: Hours, goals: Floats) -> Floats:
+    """Two views of the margin, (goals, 2, days, 24). Both fall as the goal rises; their mix sets how the tails lean."""
+    needed = np.sqrt(np.maximum(goals - hours.so_far, 0))
+    plain = hours.expected - needed
+    relative = (hours.expected + 5) * np.log((hours.expected + 5) / (needed + 5))
+    return np.asarray(np.stack([plain, relative], axis=1) * (SLOPE / hours.spread))
+
+
+def _chances_of(logits: Floats, hours: Hours, goals: Floats) -> Floats:
+    return np.where(goals > hours.so_far, (np.tanh(logits / 2) + 1) / 2, 1)
+
+
+def _personalised(published: Floats, first: Floats, days: Days, goals: Floats) -> Floats:
+    """The chances for `goals[0]`, with each weight fitted to how the other goals fared on earlier days."""
+    scored, reached = questions(days, goals)
+    scored[0] = False
+    record = TrackRecord(reached, scored)
+    trusted = record.blend(first, published, prior=1, firmness=0.03)
+    # Plain counts know the shape of this person's days, once there are enough of them.
+    known = count_before(totals(days) >= MIN_DAY_STEPS)
+    mixed = record.blend(trusted, own_history(days, goals, trusted), prior=0.4 * known / (known + 25), firmness=0.08)
+    # Calibration: up to about half a logit either way.
+    room = mixed * (1 - mixed) / 2
+    return np.asarray(record.blend(mixed - room, mixed + room, prior=0.5, firmness=1.5)[0])
 
 
 def goal_of(person: Person) -> int:

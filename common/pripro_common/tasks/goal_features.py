@@ -4,6 +4,7 @@ Steps are compared as square roots, where a person's days spread about evenly ar
 round, public guesses that bring each feature near mean 0 and spread 1, so that noise harms all weights alike.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ SCORED_HOURS = (np.arange(HOURS) >= 8) & (np.arange(HOURS) <= 21)
 TYPICAL_DAY = np.array([20.0] * 6 + [100, 300] + [500] * 12 + [400, 300, 200, 100])
 """Hourly steps assumed of someone with no history."""
 FEATURES = 20
+LEADING = 7
+"""The first features are those on which people agree most, and so those that liars can bend least."""
 
 
 class Hours(NamedTuple):
@@ -46,7 +49,7 @@ def describe(person: Person) -> Hours:
     steps = _counted(person.days)
     recorded = totals(person.days) >= MIN_DAY_STEPS
     weekend = person.days.weekdays >= 5
-    own, typical = _measures(steps), _measures(TYPICAL_DAY[None])
+    own, typical = _measures(steps), _measures(TYPICAL_DAY[None] * _mobility(person.profile))
     to_come = own[0]  # It looks ahead, so it may only be read through `_earlier`.
 
     # The typical day counts as one day of history, so the person's own days take over as they arrive.
@@ -74,23 +77,26 @@ def describe(person: Person) -> Hours:
     # What is true of people in general fades as history grows, so a model also serves people unlike its cohort.
     cold, fade = 2 * doubt, np.minimum(6 / (count + 3), 1)
     clock = (np.arange(HOURS) - 14) / 5
+    age, *traits = _traits(person.profile)
     columns = (
         fade,
-        fade * clock,
+        fade * clock * 2,
+        fade * (cold - 0.7) * 2,
+        (last - last_three / 2) / 7,
+        known * (last_three - pace / 2) / 8,
+        cold * age * 0.7,
+        fade * np.sqrt(cold) * (usual - typical[0]) / 12,
+        # The leading ones end here.
         fade * (np.minimum(clock**2, 4) - 1) * 0.7,
-        fade * (cold - 0.7) * 1.5,
         fade * (weekend[:, None] - 0.3) * 2,
-        fade * np.sqrt(cold) * (usual - typical[0]) / 10,
         fade * np.sqrt(cold) * (usual_so_far - typical[1]) / 10,
         fade * (cold - 0.7) * pace / 15,
         pace / 15,
         pace / 15 * clock,
-        (last - last_three / 2) / 5,
-        known * (last_three - pace / 2) / 8,
         idle * 3,
         idle * 3 * clock,
         cold * np.log(variance / typical_variance) * 2,
-        *(cold * trait for trait in _traits(person.profile)),
+        *(cold * trait for trait in traits),
     )
     features = np.empty((FEATURES, *steps.shape), np.float32)
     for feature, column in zip(features, columns, strict=True):
@@ -99,25 +105,31 @@ def describe(person: Person) -> Hours:
     return Hours(features.clip(-4, 4), *(array.astype(np.float32) for array in rest))
 
 
-def questions(days: Days, goal: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def questions(days: Days, goal: int | Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Which hours are scored, and whether their day reached the goal; both (days, 24).
 
-    Scored are the hours 8 to 21 at which the goal is still open, on days with at least MIN_DAY_STEPS.
+    Goals of shape (goals, 1, 1) add a first axis. Scored are the hours 8 to 21 at which the goal is still open, on
+    days with at least MIN_DAY_STEPS.
     """
     total = totals(days)[:, None]
     scored = SCORED_HOURS & (total >= MIN_DAY_STEPS) & (_so_far(_counted(days)) < goal)
     return scored, np.broadcast_to(total >= goal, scored.shape)
 
 
-def own_history(days: Days, goal: int) -> Floats:
-    """The baseline, (days, 24): how often the last 28 recorded days covered the steps still missing."""
+def own_history(days: Days, goal: int | Floats, guess: float | Floats = 0.5) -> Floats:
+    """The baseline, (days, 24): how often the last 28 recorded days covered the steps still missing.
+
+    `guess` counts as one day more.
+    """
     so_far, total = _so_far(_counted(days)), totals(days)
     recorded = total >= MIN_DAY_STEPS
-    earlier = _count_before(recorded)
+    earlier = count_before(recorded)
     missing = goal - so_far
     rests = np.vstack([np.full((BASELINE_DAYS, HOURS), -np.inf), (total[:, None] - so_far)[recorded]])
-    covered = sum(rests[earlier + lag] >= missing for lag in range(BASELINE_DAYS))
-    return np.where(missing > 0, (covered + 0.5) / (np.minimum(earlier, BASELINE_DAYS)[:, None] + 1), 1.0)
+    covered = np.zeros(missing.shape, np.uint8)
+    for lag in range(BASELINE_DAYS):
+        covered += rests[earlier + lag] >= missing
+    return np.where(missing > 0, (covered + guess) / (np.minimum(earlier, BASELINE_DAYS)[:, None] + 1), 1.0)
 
 
 def _counted(days: Days) -> Floats:
@@ -143,7 +155,7 @@ def _measures(steps: Floats) -> Floats:
     return np.asarray(np.sqrt([to_come, _so_far(steps), last, last_three, last == 0]))
 
 
-def _count_before(chosen: NDArray[np.bool_]) -> Integers:
+def count_before(chosen: NDArray[np.bool_]) -> Integers:
     return np.cumsum(chosen, dtype=np.int64) - chosen
 
 
@@ -151,9 +163,14 @@ def _earlier(values: Floats, chosen: NDArray[np.bool_], limit: int = HISTORY_DAY
     """For each day, the count (days, 1) and the sum of `values` (..., days, 24) over the last chosen days before it."""
     running = np.zeros((*values.shape[:-2], chosen.sum() + 1, HOURS))
     np.cumsum(values[..., chosen, :], axis=-2, out=running[..., 1:, :])
-    end = _count_before(chosen)
+    end = count_before(chosen)
     start = np.maximum(end - limit, 0)
     return (end - start).astype(np.float64)[:, None], running[..., end, :] - running[..., start, :]
+
+
+def _mobility(profile: Profile) -> float:
+    """The share of a typical day to expect: a quarter less for each ten years past 60, and half with a walking aid."""
+    return math.pow(0.75, max((profile.age or 0) - 60, 0) / 10) * (0.5 if profile.walking_aid else 1)
 
 
 def _traits(profile: Profile) -> tuple[float, ...]:
