@@ -1,0 +1,1 @@
+"""Activity recognition from an accelerometer."""
