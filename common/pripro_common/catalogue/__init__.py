@@ -1,0 +1,1 @@
+"""The activities that can be suggested, each with its MET value, family and tags."""
