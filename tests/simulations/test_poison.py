@@ -12,7 +12,7 @@ from pripro_common.tasks.contract import Release
 from pripro_common.tasks.exercise import Exercise
 from pripro_common.tasks.goal import Goal
 from pripro_simulations.attacks.contract import Knowledge
-from pripro_simulations.attacks.poison import Poison, little_is_enough, mislabelled, soft_spot
+from pripro_simulations.attacks.poison import Poison, little_is_enough, mislabelled
 
 NAMES = tuple(f"sport {number}" for number in range(12))
 STUDY = Study(activities=NAMES)
@@ -71,12 +71,6 @@ def test_each_method_makes_each_network_worse(kind, method):
 def test_the_bound_on_length_takes_most_of_the_harm_away(method):
     bounded, unbounded = (loss(Goal, method, 6, length) - loss(Goal) for length in (1.25, 50))
     assert 0 < bounded < unbounded / 4
-
-
-def test_a_soft_spot_is_uphill_where_honest_devices_resist_least():
-    updates = np.array([[0.9, 0.1], [-0.7, 0.1]])  # Downhill is (0.1, 0.1), and they differ on the first alone.
-    stiff, soft = soft_spot(updates)
-    assert soft < 2 * stiff < 0
 
 
 def test_a_little_is_the_same_number_of_deviations_everywhere():

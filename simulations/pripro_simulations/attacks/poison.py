@@ -12,8 +12,6 @@ from pripro_common.arrays import Floats
 from pripro_common.person import Person
 from pripro_simulations.attacks.contract import Attack, Knowledge
 
-_DAMPING = 0.25
-"""Stiffness assumed in every direction, as a part of an update's squared length: the server resists too."""
 _MIRROR_STEPS = 6000.0
 """A day with this many steps keeps its label; busier and quieter days swap sides."""
 
@@ -22,7 +20,7 @@ class Poison(Attack):
     name = "poison"
     about = "send updates that make the networks worse, as long as they can make them"
     tasks = ("goal", "exercise")
-    methods = ("soft-spot", "sign-flip", "scaling", "label-flip", "little-is-enough")
+    methods = ("uphill", "sign-flip", "scaling", "label-flip", "little-is-enough")
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
@@ -38,8 +36,9 @@ class Poison(Attack):
         return self._agreed[1]
 
     def _upload(self, job: Job) -> Floats:
-        if self.method == "soft-spot":
-            return self.at_reach(job, soft_spot(_updates(job, self.prepared(job))))
+        if self.method == "uphill":
+            # Unclipped updates give the loss's true slope, which the server's clipped mean only approximates.
+            return self.at_reach(job, -_updates(job, self.prepared(job)).mean(axis=0))
         if self.method == "sign-flip":
             return self.at_reach(job, -self.pooled_vectors(job).mean(axis=0))
         if self.method == "little-is-enough":
@@ -48,21 +47,6 @@ class Poison(Attack):
             people = [mislabelled(person, Vocabulary(job.task.study)) for person in self.knowledge.pooled]
             self._mislabelled = job.basis, [job.task.prepare(person, job.earlier) for person in people]
         return self.at_reach(job, _updates(job, self._mislabelled[1]).mean(axis=0))
-
-
-def soft_spot(updates: Floats) -> Floats:
-    """The push that raises the loss most for its length.
-
-    The mean of unclipped `updates` points downhill. Once clipped, their spread shows how hard honest devices push back
-    in each direction, so dividing by it moves the push to where they resist least.
-    """
-    clipped = updates / np.maximum(np.linalg.norm(updates, axis=1, keepdims=True), 1)
-    count, uphill = len(updates), -updates.mean(axis=0)
-    damping = _DAMPING * (float(np.sum(clipped**2)) or 1)
-    # Woodbury's identity: a system of people by people, in place of weights by weights.
-    return np.asarray(
-        uphill - np.linalg.solve(clipped @ clipped.T + damping * np.eye(count), clipped @ uphill) @ clipped
-    )
 
 
 def little_is_enough(vectors: Floats, reach: float) -> Floats:
