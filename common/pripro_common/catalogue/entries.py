@@ -66,7 +66,7 @@ def read_catalogue(path: Path) -> Catalogue:
         _distinct_names(table["name"]),
         _mets(table["met"]),
         table["family"].words(),
-        _aliases(table["aliases"]),
+        [_aliases(text or "") for text in table["aliases"].words()],
         table["tags"].by_row(table["tags"].parse_texts(_tags, frozenset())),
         table["instruction"].by_row([_one_line(text) for text in table["instruction"].texts]),
         strict=True,
@@ -94,9 +94,8 @@ def _mets(column: Column) -> list[float]:
     return [float(met) for met in mets]
 
 
-def _aliases(column: Column) -> list[tuple[str, ...]]:
-    names = column.parse_texts(lambda text: tuple(filter(None, map(_one_line, re.split("[|;]", text)))), ())
-    return [names[code] for code in column.codes]
+def _aliases(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(_one_line, re.split("[|;]", text))))
 
 
 def _tags(text: str) -> frozenset[str]:
