@@ -8,6 +8,7 @@ from safetensors.numpy import save_file
 
 from pripro_common.day_curves import NAMES, TYPICAL
 from pripro_common.errors import PeerError
+from pripro_common.learning.forest import vote
 from pripro_common.patterns import usual_day
 from pripro_common.person import Activity, Days, Person, Profile
 from pripro_common.study import Study
@@ -15,7 +16,6 @@ from pripro_common.tasks import groups, groups_fit
 from pripro_common.tasks.contract import Release
 from pripro_common.tasks.groups import MAX_GROUPS, Groups, derived, describe_groups, group_count, group_of
 from pripro_common.tasks.groups_fit import grouping
-from pripro_common.tasks.groups_forest import vote
 from pripro_common.tasks.groups_grid import AXES, PROFILE_AXES, grid_shape
 from pripro_simulations.assessments.groups import _assess
 from pripro_simulations.report.blocks import Plot

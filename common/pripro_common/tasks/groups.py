@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from pripro_common.arrays import Floats, Model
 from pripro_common.cleaning import clean
 from pripro_common.errors import PeerError
+from pripro_common.learning.forest import forest_table, vote
 from pripro_common.person import Person
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings
 from pripro_common.tasks.groups_days import blocks_of, day_patterns, marks, marks_shape
 from pripro_common.tasks.groups_fit import MAX_GROUPS, grouping
-from pripro_common.tasks.groups_forest import forest_table, vote
 from pripro_common.tasks.groups_grid import cell_of, grid_shape, place
 
 __all__ = ["MAX_GROUPS", "Groups", "commonest_day", "derived", "describe_groups", "group_count", "group_of", "remember"]

@@ -22,7 +22,12 @@ def forest_table(forest: Any, classes: int) -> Floats:
 
 
 def vote(table: Floats, place: Floats) -> int:
-    """What the forest's `predict` gives. `item` is several times faster here than indexing."""
+    """What the forest's `predict` gives."""
+    return int(votes(table, place).argmax())
+
+
+def votes(table: Floats, place: Floats) -> Floats:
+    """For each class, summed over the trees. `item` is several times faster here than indexing."""
     measures, leaves = place.tolist(), []
     for tree in table:
         node = 0
@@ -30,4 +35,17 @@ def vote(table: Floats, place: Floats) -> int:
             goes_left = measures[int(tree.item(node, FEATURE))] <= tree.item(node, THRESHOLD)
             node = int(tree.item(node, LEFT if goes_left else RIGHT))
         leaves.append(node)
-    return int(table[range(len(table)), leaves, len(NODE_FIELDS) :].sum(axis=0).argmax())
+    return np.asarray(table[range(len(table)), leaves, len(NODE_FIELDS) :].sum(axis=0))
+
+
+def is_forest(table: Floats, features: int, classes: int) -> bool:
+    """Whether `votes` can walk a table from outside: every path ends, and stays within the arrays."""
+    if table.ndim != 3 or not table.size or table.shape[2] != len(NODE_FIELDS) + classes:
+        return False
+    tree, node = np.nonzero(table[..., LEFT] > np.arange(table.shape[1]))
+    children, asked = table[tree, node][:, [LEFT, RIGHT]], table[tree, node, FEATURE]
+    return bool(
+        np.isfinite(table).all()
+        and ((children >= node[:, None] + 1) & (children < table.shape[1])).all()
+        and ((asked >= 0) & (asked < features)).all()
+    )
