@@ -59,7 +59,26 @@ def _parser() -> ArgumentParser:
         _study_options(action)
 
     _device_actions(_command(commands, "device", "Keep your own steps, and plan your day from them, offline."))
+    _motion_actions(_command(commands, "motion", "Recognise activities in an accelerometer recording."))
     return parser
+
+
+def _motion_actions(motion: ArgumentParser) -> None:
+    actions = motion.add_subparsers(dest="action", required=True, metavar="ACTION")
+    train = _command(actions, "train", "Train a model on labelled recordings, and score it on held-out people.")
+    add = train.add_argument
+    add("data", type=Path, nargs="+", metavar="DATA", help="CSV, MotionSense, PAMAP2 or RealWorld files, or folders")
+    add("--out", type=Path, metavar="FILE", help="the model to write (default: motion.safetensors)")
+    add("--window", type=int, choices=[5, 10, 15], help="in seconds (default: 10)")
+    classify = _command(actions, "classify", "Write a recording's bouts of activity as CSV to standard output.")
+    add = classify.add_argument
+    add("file", type=Path, help="with a time, and x, y and z that include gravity")
+    add("--model", type=Path, metavar="FILE", help="from `motion train` (default: one for a phone in a trouser pocket)")
+    add("--start", metavar="TIME", help="of the first sample, such as 2024-03-05T15:00 (default: as the file says)")
+    add("--record", action="store_true", help="add the bouts to the device's history")
+    add("--home", type=Path, metavar="DIR", help="the device's folder (default: your data folder)")
+    for action in (train, classify):
+        action.add_argument("--position", metavar="PLACE", help="for PAMAP2 (default: ankle) or RealWorld (thigh)")
 
 
 def _device_actions(device: ArgumentParser) -> None:
