@@ -11,10 +11,18 @@ from pripro_common.errors import InputError
 from pripro_common.model_folder import Published
 from pripro_common.person import Person
 from pripro_common.ranking_quality import known_activities
-from pripro_common.tasks.cube import Cube
-from pripro_common.tasks.exercise import Exercise
+from pripro_common.tasks.cube import Cube, group_in
+from pripro_common.tasks.exercise import Exercise, each_hidden
+from pripro_common.tasks.exercise_network import NOT_NEW, forward, log_softmax
 
-RBM_WEIGHT = 0.4
+RBM_WEIGHT = 0.6
+"""Before a wary device has compared it with the cube and with its owner's history."""
+USUAL_DIVERGENCE = 0.2
+"""Each such divergence between the two models (Jeffreys, in nats) cuts the odds on the RBM by a factor of e."""
+EVIDENCE_WEIGHT = 0.6
+"""Below 1, as a person's activities are not independent."""
+LONGEST_GAP = 1.5
+"""The most by which the RBM can be heard to differ from the cube on one log-chance."""
 ALTERNATIVES = 4
 NOTABLE = 0.2
 """A cause is given as the reason if it adds at least this share to an activity's chance."""
@@ -43,15 +51,21 @@ class Ranker:
 
     def scores(self, person: Person, context: Context = UNKNOWN_CONTEXT) -> Floats:
         """The logarithm of the chance that the person chooses each of `names`."""
-        rbm = self._exercise.predict(self._models["exercise"], person, self._models) if self._exercise else None
         if not self._cube:
-            return np.asarray(rbm)
-        grade = self._cube.grade(self._models["cube"], person, self._models, context)
+            assert self._exercise
+            return self._exercise.predict(self._models["exercise"], person, self._models)
+        group, known = group_in(self._models, person), known_activities(person, self.vocabulary)
+        described = self._cube.describe(person, group)
+        grade = self._cube.grade(self._models["cube"], described, context)
         # The RBM speaks only of activities that would be new, so it divides their joint chance anew.
-        if rbm is not None and (new := ~known_activities(person, self.vocabulary)).any():
-            logs = (1 - RBM_WEIGHT) * np.log(grade.peers[new]) + RBM_WEIGHT * rbm[new]
-            chances = np.exp(logs - logs.max())
-            grade.peers[new] = chances * (grade.peers[new].sum() / chances.sum())
+        if self._exercise and not known.all():
+            hidden = np.vstack([np.zeros(len(known)), each_hidden(known)])
+            inputs = self._exercise.read(person, group, hidden, self._models)
+            rbm = forward(self._models["exercise"], inputs)[0]
+            tastes = self._cube.layout.tastes_without(described.values, hidden)
+            cube = among_new(self._cube.decode(self._models["cube"]).chances(tastes), inputs.known)
+            logs = blend(cube[0], rbm[0], np.sum((rbm - cube) * hidden) if self._exercise.wary else None)
+            grade.peers[~known] = np.exp(log_softmax(logs[~known])) * grade.peers[~known].sum()
         return np.log(np.maximum(grade.blended(), LEAST_CHANCE))
 
     def top(
@@ -89,14 +103,16 @@ class Ranker:
             return f"It fits your profile{' and what you already do' if person.activities else ''}."
         model = self._models["cube"]
         decoded = self._cube.decode(model)
-        effects, done = self._cube.explain(model, person, self._models)
+        values = self._cube.describe(person, group_in(self._models, person)).values
+        effects = decoded.effects(values)
         usual = decoded.popularity[at]
         causes = {
             "It is a favourite of people with a profile like yours.": effects.profile[at] / usual,
             "It is a favourite in your group.": effects.group[at] / usual,
         }
-        for name, related in zip(done, effects.related, strict=True):
-            causes[f"People who do {name} often do this too."] = related[at] / usual
+        for done in np.flatnonzero(values[: len(self.names)]):
+            related = values[done] * decoded.by_activity[done, at]
+            causes[f"People who do {self.names[done]} often do this too."] = related / usual
         slices = list(self.vocabulary.slices)
         for each in self.vocabulary.slices_of(context):
             causes[f"People often choose it {describe_slice(*slices[each])}."] = decoded.context_lift([each])[at] - 1
@@ -104,6 +120,26 @@ class Ranker:
         if causes[best] >= NOTABLE:
             return best
         return "Many people do this." if usual > decoded.popularity.mean() else "It would be something different."
+
+
+def among_new(chances: Floats, known: Floats) -> Floats:
+    """The cube's chances as the RBM gives its own: logarithms, shared among the activities that would be new."""
+    return log_softmax(np.log(chances) - NOT_NEW * known)
+
+
+def blend(cube: Floats, rbm: Floats, evidence: Floats | None) -> Floats:
+    """Both are log-chances among new activities, for one person or in a row for each.
+
+    `evidence` is the log of how much likelier the RBM finds the person's own activities than the cube does. With None,
+    the RBM is taken at its word.
+    """
+    gap = rbm - cube
+    if evidence is None:
+        return cube + RBM_WEIGHT * gap
+    # Liars move a sum more easily than a table, so where the two models are far apart the RBM is the one to doubt.
+    apart = ((np.exp(rbm) - np.exp(cube)) * gap).sum(axis=-1, keepdims=True)
+    against = np.log(1 / RBM_WEIGHT - 1) + apart / USUAL_DIVERGENCE - EVIDENCE_WEIGHT * evidence
+    return np.asarray(cube + (1 - np.tanh(against / 2)) / 2 * LONGEST_GAP * np.tanh(gap / LONGEST_GAP))
 
 
 def describe_slice(axis: str, value: object) -> str:

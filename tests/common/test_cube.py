@@ -11,7 +11,7 @@ from pripro_common.person import Activity, Person, Profile
 from pripro_common.ranking_quality import ndcg, questions
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Release
-from pripro_common.tasks.cube import Cube, similarity_and_preference
+from pripro_common.tasks.cube import Cube
 from pripro_common.tasks.cube_screening import screened
 from pripro_simulations.populations.synthetic import synthetic_population
 from pripro_simulations.populations.synthetic_activities import PLACES, WEATHERS
@@ -30,6 +30,10 @@ def published(cube, vectors, noise=NOISE):
     total += np.random.default_rng(0).normal(0, noise, total.shape)
     release = Release(total / len(vectors), len(vectors), noise / len(vectors), 1, 1)
     return cube.publishable(cube.next_model({}, {}, release)[0])
+
+
+def similarity_and_preference(cube, model, person):
+    return cube.decode(model).similarity_and_preference(cube.describe(person, None).values)
 
 
 def square_of(model):
@@ -67,7 +71,7 @@ def test_screening_leaves_an_honest_table_alone(world, noise):
     assert np.array_equal(screened(square, max(noise / len(vectors), 1e-4), cube.layout), square)
 
 
-def test_screening_takes_out_most_of_an_impossible_vector(world, monkeypatch):
+def test_screening_takes_out_most_of_an_impossible_vector(world):
     cube, vectors, asked = world
     popularity = vectors[:, cube.layout.activities].mean(axis=0)
     lie = np.zeros(cube.size)
@@ -77,16 +81,30 @@ def test_screening_takes_out_most_of_an_impossible_vector(world, monkeypatch):
     attacked, honest = (published(cube, np.vstack([vectors[200:], np.tile(each, (200, 1))])) for each in (lie, 0 * lie))
     left = screened(square_of(attacked), NOISE / len(vectors), cube.layout) - square_of(honest)
     assert np.linalg.norm(left) < 0.3 * np.linalg.norm(square_of(attacked) - square_of(honest))
-    screened_quality = quality(cube, attacked, asked)
-    monkeypatch.setattr("pripro_common.tasks.cube_decoding.screened", lambda square, *_: square)
-    # The slightest change of noise makes it another model, which is decoded afresh.
-    assert screened_quality > quality(cube, attacked | {"noise": attacked["noise"] * 1.0001}, asked)
+    trusting = cube_for(cube.study)
+    trusting.wary = False
+    assert quality(cube, attacked, asked) > quality(trusting, attacked, asked)
+
+
+def test_liars_who_cancel_a_favourite_cannot_sink_it(world):
+    cube, vectors, _ = world
+    lie = vectors.mean(axis=0) / np.linalg.norm(vectors.mean(axis=0))
+    favourite = lie[cube.layout.activities].argmax()
+    lie[favourite] = -0.5
+    model = published(cube, np.vstack([vectors[200:], np.tile(lie / np.linalg.norm(lie), (200, 1))]))
+    assert favourite in np.argsort(-cube.decode(model).popularity)[:3]
+
+
+def test_leaving_an_activity_out_gives_the_taste_of_someone_who_never_did_it():
+    cube, rows = cube_for(SMALL), (Activity("run", 3, 30), Activity("swim", 1, 90), Activity("yoga", 7))
+    whole, part = (cube.describe(Person(Profile(age=30), activities=each), 2).values for each in (rows, rows[1:]))
+    assert cube.layout.tastes_without(whole, np.eye(3)[:1])[0] == pytest.approx(part[: cube.taste])
 
 
 def test_similarity_and_preference_are_standardised_and_informative(world):
     cube, vectors, asked = world
     model = published(cube, vectors)
-    scores = np.array([similarity_and_preference(model, each.person, cube.study) for each in asked])
+    scores = np.array([similarity_and_preference(cube, model, each.person) for each in asked])
     assert np.allclose(scores.mean(axis=2), 0) and np.allclose(scores.std(axis=2), 1, atol=1e-3)
     assert (scores[np.arange(len(asked)), :, [each.hidden for each in asked]].mean(axis=0) > 0.3).all()
 
@@ -116,7 +134,7 @@ def test_any_person_and_any_valid_table_give_a_unit_vector_and_chances(person, s
     model = cube.publishable({"table": table, "noise": [noise]})
     grades = cube.predict(model, person, {}, Context(True, "gym", "fog"))
     assert (grades > 0).all() and grades.sum() == pytest.approx(1)
-    assert np.isfinite(similarity_and_preference(model, person, SMALL)).all()
+    assert np.isfinite(similarity_and_preference(cube, model, person)).all()
 
 
 def test_the_vector_holds_how_often_how_long_and_when():
@@ -136,7 +154,8 @@ def test_the_grade_blends_own_history_within_the_window():
     old = Activity("swim", 50, date=today - datetime.timedelta(days=30))
     person = Person(activities=(Activity("run", 4, date=today), old, Activity("yoga", 1)))
     model = cube_for(SMALL).first_model({}, None)
-    grade = cube_for(SMALL, window_days=30).grade(model, person, {})
+    cube = cube_for(SMALL, window_days=30)
+    grade = cube.grade(model, cube.describe(person, None))
     assert grade.own == pytest.approx([0.8, 0, 0.2])
     assert grade.blended() == pytest.approx(0.25 * grade.own + 0.75 * grade.peers)
     assert cube_for(SMALL, window_days=31).predict(model, person, {}).argmax() == 1

@@ -182,8 +182,8 @@ def test_no_release_moves_a_weight_far(trained):
 def test_energy_needs_follow_mifflin_st_jeor():
     profile = Profile(age=40, gender="female", height_cm=160, weight_kg=60)
     assert basal_rate(profile) == 600 + 1000 - 200 - 161
-    assert calorie_need(Person(profile)) == pytest.approx(1.2 * 1239)
-    assert calorie_need(Person(Profile(age=40))) is None
+    assert calorie_need(profile, 0) == pytest.approx(1.2 * 1239)
+    assert calorie_need(Profile(age=40), 0) is None
 
 
 def test_importing_the_tasks_loads_no_scikit_learn():

@@ -16,13 +16,20 @@ from pripro_common.ranking_quality import ndcg, questions
 from pripro_common.settings import checked
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings
-from pripro_common.tasks.cube_decoding import LEAST_NOISE, Decoded, Effects
+from pripro_common.tasks.cube_decoding import LEAST_NOISE, Decoded
 from pripro_common.tasks.cube_layout import History, Layout
 from pripro_common.tasks.groups import group_of
 
 MAX_CELL = 1e5
 HALF_TRUST = 5
 """The number of occasions at which a person's own history has half of its full influence."""
+
+
+class Described(NamedTuple):
+    """A person, as the cube sees them."""
+
+    history: History
+    values: Floats
 
 
 class Grade(NamedTuple):
@@ -51,7 +58,7 @@ class Cube(Task):
     iterative = False
 
     class Settings(TaskSettings, frozen=True, kw_only=True):
-        share: Annotated[float, Meta(gt=0, le=1e6, description="Its part of the budget, relative to the others.")] = 2.0
+        share: Annotated[float, Meta(gt=0, le=1e6, description="Its part of the budget, relative to the others.")] = 2.8
         window_days: Annotated[
             int, Meta(ge=1, le=36_500, description="Days of history that count, up to a person's latest activity.")
         ] = 91
@@ -78,7 +85,7 @@ class Cube(Task):
         return {"table": np.zeros((self.taste, self.size), np.float32), "noise": np.ones(1, np.float32)}
 
     def prepare(self, person: Person, earlier: Models) -> Floats:
-        return self.layout.vector(self._describe(person, earlier)[1])
+        return self.layout.vector(self.describe(person, group_in(earlier, person)).values)
 
     def vector(self, prepared: Floats, model: Model, rng: np.random.Generator) -> Floats:
         return prepared
@@ -99,21 +106,16 @@ class Cube(Task):
 
     def predict(self, model: Model, person: Person, earlier: Models, context: Context = UNKNOWN_CONTEXT) -> Floats:
         """Each activity's grade: a positive chance. They sum to 1."""
-        return self.grade(model, person, earlier, context).blended()
+        return self.grade(model, self.describe(person, group_in(earlier, person)), context).blended()
 
-    def grade(self, model: Model, person: Person, earlier: Models, context: Context = UNKNOWN_CONTEXT) -> Grade:
+    def grade(self, model: Model, described: Described, context: Context = UNKNOWN_CONTEXT) -> Grade:
         decoded, slices = self.decode(model), self.layout.vocabulary.slices_of(context)
-        history, values = self._describe(person, earlier)
+        history, values = described
         # One imagined occasion, spread as everyone's are, keeps a context that the person never met from giving 0.
         shares = (history.by_slice[slices] + decoded.context_shares[slices]) / (history.occasions + 1)
         own, occasions = history.occasions * shares.prod(axis=0), history.occasions.sum()
         influence = self.settings.influence * occasions / (occasions + HALF_TRUST)
         return Grade(decoded.chances(values), decoded.context_lift(slices), own / (own.sum() or 1), influence)
-
-    def explain(self, model: Model, person: Person, earlier: Models) -> tuple[Effects, list[str]]:
-        """The parts of `Grade.peers`, and the activity that each row of `related` comes from."""
-        history, values = self._describe(person, earlier)
-        return self.decode(model).effects(values), [self.study.activities[at] for at in history.occasions.nonzero()[0]]
 
     def score(self, model: Model, people: Sequence[Person], earlier: Models) -> dict[str, float]:
         gains = [
@@ -125,28 +127,23 @@ class Cube(Task):
     def decode(self, model: Model) -> Decoded:
         if not self.study.activities:
             raise InputError("the study lists no activities, so there is nothing to rank")
-        return _decoded(np.asarray(model["table"], np.float32).tobytes(), float(model["noise"][0]), self.layout)
+        table = np.asarray(model["table"], np.float32).tobytes()
+        return _decoded(table, float(model["noise"][0]), self.layout, self.wary)
 
-    def _describe(self, person: Person, earlier: Models) -> tuple[History, Floats]:
+    def describe(self, person: Person, group: int | None) -> Described:
         history = self.layout.history(person, self.settings.window_days)
-        group = group_of(earlier["groups"], person) if "groups" in earlier else None
-        return history, self.layout.values(history, person.profile, group)
+        return Described(history, self.layout.values(history, person.profile, group))
 
 
-def similarity_and_preference(model: Model, person: Person, study: Study) -> tuple[Floats, Floats]:
-    """Two standardised scores for each activity.
-
-    Similarity is the cosine between its factors and the person's. Preference is the log of its chance for such people.
-    """
-    cube = _cube(msgspec.json.encode(study))
-    decoded, values = cube.decode(model), cube._describe(person, {})[1]
-    similarity = decoded.factors @ (values[cube.layout.activities] @ decoded.factors)
-    return _standardised(similarity), _standardised(np.log(decoded.chances(values)))
+def group_in(models: Models, person: Person) -> int | None:
+    return group_of(models["groups"], person) if "groups" in models else None
 
 
-def _standardised(scores: Floats) -> Floats:
-    centred = scores - scores.mean()
-    return np.asarray(centred / (np.sqrt(centred @ centred / len(scores)) + 1e-6))
+def cube_of(study: Study, *, wary: bool) -> Cube:
+    """The study's cube, for another task to read its table with."""
+    cube = Cube(checked(study.tasks.get(Cube.name, {}), Cube.Settings, ("tasks", Cube.name)), study)
+    cube.wary = wary
+    return cube
 
 
 # A Study cannot be hashed, so these go by its bytes. All the devices of a process then share one decoding.
@@ -156,11 +153,5 @@ def _layout(study: bytes) -> Layout:
 
 
 @lru_cache(8)
-def _cube(encoded: bytes) -> Cube:
-    study = msgspec.json.decode(encoded, type=Study)
-    return Cube(checked(study.tasks.get(Cube.name, {}), Cube.Settings, ("tasks", Cube.name)), study)
-
-
-@lru_cache(8)
-def _decoded(table: bytes, noise: float, layout: Layout) -> Decoded:
-    return Decoded(np.frombuffer(table, np.float32).reshape(layout.taste, -1).astype(float), noise, layout)
+def _decoded(table: bytes, noise: float, layout: Layout, wary: bool) -> Decoded:
+    return Decoded(np.frombuffer(table, np.float32).reshape(layout.taste, -1).astype(float), noise, layout, wary=wary)

@@ -4,35 +4,39 @@ Each figure is shrunk towards "no effect" by as much as its noise calls for, and
 give. An activity's chance is then its popularity, plus the effects of the person's traits, group and other activities.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pripro_common.arrays import Floats
 from pripro_common.tasks.cube_layout import TRAITS, Layout
+from pripro_common.tasks.cube_popularity import read_popularity, softly_positive
 from pripro_common.tasks.cube_screening import screened
 
 LEAST_NOISE = 1e-4
 FACTORS = 8
-TRAIT_EFFECT = 0.08
+TRAIT_EFFECT = 0.13
 """The usual effect of a major trait, over the square root of the activity's popularity. Likewise the next two."""
 MINOR_TRAIT_EFFECT = 0.032
 GROUP_EFFECT = 0.05
-RIDGE = 0.036
+RIDGE = 0.045
 SELF_RIDGE = 2.4
 """A further ridge, in proportion to the activity's own size."""
 TRAIT_RIDGE = 0.1
-RELATED_GAIN = 2.1
+RELATED_GAIN = 1.9
 """It makes up for the ridges, which would otherwise leave too much to popularity."""
 TRAIT_GAIN = 1.25
 CENTRING = 0.5
 """How far not doing an activity counts against those that go with it."""
-PAIRING_SLACK = 3
-"""Popularity is capped near this many times what pairs of activities show."""
+LEAST_LIFT, MOST_LIFT = -1.0, 3.0
+"""How far two activities may go together beyond chance, as a share of it."""
+MOST_TRAIT = 1.0
+"""How far a trait may go with an activity, as a share of its popularity."""
 
 
 class Effects(NamedTuple):
-    """The parts of each activity's chance, (activities,) each. `related` has a row for each activity of the person."""
+    """The parts of each activity's chance. Activities are the last axis of each."""
 
     popularity: Floats
     profile: Floats
@@ -41,11 +45,12 @@ class Effects(NamedTuple):
 
 
 class Decoded:
-    def __init__(self, table: Floats, noise: float, layout: Layout) -> None:
+    def __init__(self, table: Floats, noise: float, layout: Layout, *, wary: bool = True) -> None:
         self.layout = layout
         activities, taste = layout.activities, layout.taste
         noise = max(noise, LEAST_NOISE)
-        square = screened((table[:, :taste] + table[:, :taste].T) / 2, noise, layout)
+        claimed = (table[:, :taste] + table[:, :taste].T) / 2
+        square = screened(claimed, noise, layout) if wary else claimed
         # Every person's activities have length 1, so their trace turns the table into means of unweighted values.
         unit = max(np.trace(square[activities, activities]), 3 * noise * np.sqrt(activities.stop + 1))
         scale = unit * np.outer(layout.weights[:taste], layout.weights)
@@ -53,11 +58,14 @@ class Decoded:
         self._means = square / scale[:, :taste]
         self._variances = variances[:, :taste] * (1 + np.eye(taste)) / 2
 
-        self.popularity, self._breadth, self._pairing = self._popularity()
+        self.popularity, self._breadth, self._pairing, self._paired, self._credit = read_popularity(
+            self._means, self._variances, claimed.diagonal()[activities] / unit, layout, wary=wary
+        )
         self._trait_means, self._by_trait, explained = self._traits()
         self._by_group = self._groups()
         pairs = self._pairs(explained)
-        self._by_activity = self._regression(pairs)
+        self.by_activity = self._regression(pairs)
+        """(activities, activities): what doing the row's activity adds to the chance of the column's."""
         together = np.maximum(self._pairing * np.outer(self.popularity, self.popularity) + explained + pairs, 0)
         np.fill_diagonal(together, self.popularity / self._breadth)
         self.factors = _factors(together)
@@ -68,56 +76,42 @@ class Decoded:
         """(slices, activities): how an activity's occasions divide among the values of each axis."""
 
     def effects(self, values: Floats) -> Effects:
+        """For one person's `Layout.values`, or for a row of them each. Likewise the next two."""
         layout = self.layout
-        traits = values[layout.traits]
+        traits, own = values[..., layout.traits], values[..., layout.activities]
         profile = np.where(traits != 0, traits - self._trait_means, 0) @ self._by_trait
-        own = values[layout.activities]
-        expected = CENTRING * own.any() * self._by_activity.T
+        centring = CENTRING * own.any(axis=-1, keepdims=True)
         return Effects(
-            self.popularity - expected @ self.popularity,
-            TRAIT_GAIN * profile - expected @ profile,
-            values[layout.groups] @ self._by_group,
-            own[own > 0, None] * self._by_activity[own > 0],
+            self.popularity - centring * (self.popularity @ self.by_activity),
+            TRAIT_GAIN * profile - centring * (profile @ self.by_activity),
+            values[..., layout.groups] @ self._by_group,
+            own @ self.by_activity,
         )
 
     def chances(self, values: Floats) -> Floats:
         """How likely people like this one are to choose each activity. All are positive, and they sum to 1."""
-        effects = self.effects(values)
-        total = effects.popularity + effects.profile + effects.group + effects.related.sum(axis=0)
+        total = sum(self.effects(values))
         # A hyperbola keeps the order of sums that fall below zero.
-        positive = (total + np.hypot(total, 0.3 * self.popularity.mean())) / 2
-        return np.asarray(positive / positive.sum())
+        positive = total + np.sqrt(total**2 + (0.3 * self.popularity.mean()) ** 2)
+        return np.asarray(positive / positive.sum(axis=-1, keepdims=True))
+
+    def similarity_and_preference(self, values: Floats) -> Floats:
+        """Two standardised scores for each activity, (..., 2, activities).
+
+        One is the cosine between its factors and the person's, and the other the log of its chance for such people.
+        """
+        similarity = values[..., self.layout.activities] @ self.factors @ self.factors.T
+        scores = np.stack([similarity, np.log(self.chances(values))], axis=-2)
+        return np.asarray((scores - scores.mean(axis=-1, keepdims=True)) / (scores.std(axis=-1, keepdims=True) + 1e-6))
+
+    @cached_property
+    def anyone(self) -> Floats:
+        """Those scores for someone of whom nothing is known."""
+        return self.similarity_and_preference(np.zeros(self.layout.size))
 
     def context_lift(self, slices: list[int]) -> Floats:
         """How many times likelier than usual each activity is in a context. Axes are taken to be independent."""
         return np.asarray(self._context_lifts[slices].prod(axis=0))
-
-    def _popularity(self) -> tuple[Floats, float, float]:
-        """Each activity's mean; its usual ratio to the mean square; a pair's usual ratio to the product of means.
-
-        The table tells popularity three times: on the diagonal, against the constant, and against other activities.
-        """
-        activities, constant = self.layout.activities, self.layout.constant
-        squares, direct = self._means.diagonal()[activities], self._means[activities, constant]
-        pairs = self._means[activities, activities] - np.diag(squares)
-        square_noise, direct_noise = self._variances[0, 0], self._variances[0, constant]
-        sizes = np.maximum(squares, 0)
-        breadth = float(np.sqrt(np.clip(1 + pairs.sum(axis=1) @ sizes / (sizes @ sizes + 1e-9), 1.7, 9)))
-        estimates = np.stack([squares * breadth, direct, direct])
-        noises = np.ones_like(estimates) * [[square_noise * breadth**2], [direct_noise], [direct_noise]]
-        means = (
-            np.minimum(sizes * breadth, np.maximum(pairs.sum(axis=1), 0) + np.sqrt(len(pairs) * square_noise)) + 1e-4
-        )
-        pairing = 1.0
-        for _ in range(3):
-            others = means @ means - means**2 + 1e-9
-            pairing = float(np.clip(means @ pairs @ means / (means**2 @ others), 0.2, 2))
-            estimates[2], noises[2] = pairs @ means / (others * pairing), 0.8 * square_noise / (others * pairing**2)
-            # An activity that nobody does beside others is no guide to anyone, however many claim it.
-            most = PAIRING_SLACK * np.maximum(estimates[2], 0) + 2 * np.sqrt(noises[2])
-            means = _agreed(estimates, noises)
-            means = np.minimum(means, most + 0.02 * means)
-        return means, breadth, pairing
 
     def _traits(self) -> tuple[Floats, Floats, Floats]:
         """Each trait's mean, its effect on each activity, and the covariance of activities that traits explain."""
@@ -126,11 +120,11 @@ class Decoded:
         means = np.clip(self._mean_of(traits), -1, 1)
         usual = np.array([TRAIT_EFFECT if trait.major else MINOR_TRAIT_EFFECT for trait in known])
         crossed = _shrunk(
-            self._means[traits, self.layout.activities] - np.outer(means, self.popularity),
+            self._credit * (self._means[traits, self.layout.activities] - np.outer(means, self._paired)),
             np.outer(usual**2, self.popularity),
             self._variances[traits, self.layout.activities],
         )
-        crossed = np.clip(crossed, -self.popularity, self.popularity)
+        crossed = np.clip(crossed, -MOST_TRAIT * self.popularity, MOST_TRAIT * self.popularity)
         even = np.diag([trait.variance for trait in known])
         uneven = np.clip(self._means[traits, traits], -1, 1) - np.outer(means, means) - even
         effects = _inverse(even + _shrunk(uneven, 0.02, self._variances[traits, traits]), 0, TRAIT_RIDGE) @ crossed
@@ -141,17 +135,18 @@ class Decoded:
         groups, activities = self.layout.groups, self.layout.activities
         shares = np.clip(self._mean_of(groups), 0, 1)[:, None]
         traits = np.clip(self._means[groups, self.layout.traits], -shares, shares) - shares * self._trait_means
-        left = self._means[groups, activities] - shares * self.popularity - traits @ self._by_trait
+        left = self._means[groups, activities] - shares * self._paired - traits @ self._by_trait
         usual = GROUP_EFFECT**2 * self.popularity
-        effects = left * shares * usual / (shares**2 * usual + self._variances[groups, activities])
+        effects = self._credit * left * shares * usual / (shares**2 * usual + self._variances[groups, activities])
         return np.asarray(np.clip(effects, -self.popularity, self.popularity))
 
     def _pairs(self, explained: Floats) -> Floats:
         """The covariance of each two activities, beyond popularity and traits."""
         activities = self.layout.activities
         chance = np.outer(self.popularity, self.popularity)
-        left = np.maximum(self._means[activities, activities], -3 * np.sqrt(self._variances[0, 0] / 2))
-        left = left - self._pairing * chance - 0.7 * explained
+        left = self._means[activities, activities] - self._pairing * np.outer(self._paired, self._paired)
+        left, doubt = left * np.outer(self._credit, self._credit), np.sqrt(self._variances[0, 0])
+        left = np.clip(left, LEAST_LIFT * chance - 2 * doubt, MOST_LIFT * chance + 2 * doubt) - 0.7 * explained
         np.fill_diagonal(chance, 0)
         noise = self._variances[0, 0] / 2
         strength = max(np.sum((left**2 - noise) * chance) / (np.sum(chance**2) + 1e-12), 0)
@@ -179,7 +174,7 @@ class Decoded:
             spread = np.average(left**2 - noises[axis], weights=(noises[axis] + 0.02) ** -2)
             spread = np.clip(spread, 0.003, 0.25) * usual / usual.mean()
             doubt = np.sqrt(spread * noises[axis] / (spread + noises[axis]))
-            share = _softly_positive(usual + _shrunk(left, spread, noises[axis]), doubt / 2 + 0.05 * usual) + 1e-3
+            share = softly_positive(usual + _shrunk(left, spread, noises[axis]), doubt / 2 + 0.05 * usual) + 1e-3
             shares[axis] = share / share.sum(axis=0)
             lifts[axis] = shares[axis] / np.average(shares[axis], axis=1, weights=self.popularity)[:, None]
         return shares, lifts
@@ -192,21 +187,9 @@ class Decoded:
         return np.asarray(total / (direct + through * (self.popularity @ self.popularity) + 10))
 
 
-def _agreed(estimates: Floats, noises: Floats) -> Floats:
-    """A positive mean of the rows by their precision. One that is far from the median is first pulled in."""
-    middle = np.median(estimates, axis=0)
-    reach = 2 * np.sqrt(noises) + 0.3 * np.abs(middle)
-    mean = np.average(np.clip(estimates, middle - reach, middle + reach), axis=0, weights=1 / noises)
-    return _softly_positive(mean, (1 / noises).sum(axis=0) ** -0.5) + 1e-4
-
-
 def _shrunk(found: Floats, usual: Floats | float, noise: Floats | float) -> Floats:
     """The best guess at something of variance `usual` around 0, that was `found` with that variance of noise."""
     return np.asarray(found * usual / (usual + noise))
-
-
-def _softly_positive(values: Floats, width: Floats) -> Floats:
-    return np.asarray(np.logaddexp(0, values / width) * width)
 
 
 def _inverse(matrix: Floats, least: float, ridge: float) -> Floats:

@@ -70,9 +70,10 @@ class Layout:
 
         self.weights = np.ones(self.size)
         self.weights[self.groups] = 0.2 if many else 0.1
-        self.weights[self.traits] = [0.4 if TRAITS[name].major else 0.24 for name in self.trait_names]
-        # Slices are read mostly against the constant, so it is worth more when there are some.
-        self.weights[self.constant] = 0.4 if self.vocabulary.slices else 0.2
+        major = 0.4 if many else 0.5
+        self.weights[self.traits] = [major if TRAITS[name].major else 0.24 for name in self.trait_names]
+        # Slices are read mostly against the constant, and so is the popularity that exposes liars.
+        self.weights[self.constant] = 0.4 if self.vocabulary.slices or many else 0.2
         self.weights[self.slices] = 0.4
 
     def history(self, person: Person, window_days: int) -> History:
@@ -97,6 +98,13 @@ class Layout:
         values[self.constant] = 1
         values[self.slices] = (history.by_slice * values[self.activities] / np.maximum(history.occasions, 1e-9)).ravel()
         return values
+
+    def tastes_without(self, values: Floats, hidden: Floats) -> Floats:
+        """A row of `values`, cut to the taste, for each row of `hidden`, which has 1 for an activity to leave out."""
+        rows = np.tile(values[: self.taste], (len(hidden), 1))
+        left = values[self.activities] * (1 - hidden)
+        rows[:, self.activities] = left / (np.linalg.norm(left, axis=1, keepdims=True) + 1e-12)
+        return rows
 
     def vector(self, values: Floats) -> Floats:
         """Someone who does none of the activities has nothing to tell, and sends zeros."""

@@ -7,16 +7,19 @@ strongest such pattern is fitted, and removed if that mends it. An honest table 
 import numpy as np
 
 from pripro_common.arrays import Floats
+from pripro_common.ranking_quality import TOP
 from pripro_common.tasks.cube_layout import TRAITS, Layout
 
 MOST_PATTERNS = 3
 FITTING_STEPS = 25
 TOLERANCE = 3
 """A rule is broken only beyond this many standard deviations of the noise."""
-EVIDENCE = 25
-"""The squared excess, in standard deviations, that noise alone all but never reaches."""
-MENDED = 0.5
+EVIDENCE = 1500
+"""The squared excess, in standard deviations, that makes a lie blatant. A slighter one cannot be fitted safely."""
+MENDED = 0.005
 """A pattern is removed only if less than this share of the excess is left."""
+SPARED = 0.5
+"""And only if the largest activities keep this share of their diagonal."""
 USUAL_SPREAD = 0.15
 """Of an honest cell around its plain value, over the root of its row's and its column's diagonal."""
 
@@ -28,9 +31,15 @@ def screened(square: Floats, noise: float, layout: Layout) -> Floats:
         if least < EVIDENCE:
             break
         rest = square - _patterns(square, noise, layout, count)
-        if (left := _excess(rest, noise, layout)) < MENDED * least:
+        if (left := _excess(rest, noise, layout)) < MENDED * least and _spares_favourites(square, rest, layout):
             best, least = rest, left
     return best
+
+
+def _spares_favourites(square: Floats, rest: Floats, layout: Layout) -> bool:
+    """Liars can make a true favourite look like their own work, so that screening would sink it for them."""
+    favourites = np.argsort(-square.diagonal()[layout.activities], kind="stable")[:TOP]
+    return bool((rest.diagonal() >= SPARED * square.diagonal())[favourites].all())
 
 
 def _excess(square: Floats, noise: float, layout: Layout) -> float:

@@ -4,7 +4,6 @@ Every update holds two gradients: contrastive divergence, and that of predicting
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
@@ -17,14 +16,13 @@ from pripro_common.errors import PeerError
 from pripro_common.person import Person
 from pripro_common.ranking_quality import hide_one, known_activities, ndcg
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings
-from pripro_common.tasks.cube import similarity_and_preference
+from pripro_common.tasks.cube import Cube, cube_of, group_in
 from pripro_common.tasks.exercise_features import CONDITIONS, TRAITS, Inputs, conditions
 from pripro_common.tasks.exercise_network import contrasts, forward
 from pripro_common.tasks.exercise_steps import MAX_WEIGHT, step, upload
-from pripro_common.tasks.groups import group_of
 
 MOST_HIDDEN = 6
-"""The most of a person's activities that are each hidden once for training."""
+"""The most of a person's activities that are each hidden once, to train or to test a model."""
 CLUSTER_SIZE = 5
 CONTRAST_WEIGHT = 0.1
 FIRST_GAINS = 0.25, 1.3
@@ -39,6 +37,14 @@ class Examples(NamedTuple):
     """(rows, activities): 1 for the hidden one."""
 
 
+def each_hidden(known: Floats) -> Floats:
+    """(rows, activities): each row has 1 for another of the known activities."""
+    done = np.flatnonzero(known)
+    if len(done) > MOST_HIDDEN:
+        done = done[np.linspace(0, len(done) - 1, MOST_HIDDEN).round().astype(int)]
+    return np.asarray(done[:, None] == np.arange(len(known)), np.float32)
+
+
 class Exercise(Task):
     name = "exercise"
     sends = "an update to a network that scores activities from a health profile and what a person already does"
@@ -47,6 +53,7 @@ class Exercise(Task):
     after = ("groups", "cube")
 
     class Settings(TaskSettings, frozen=True, kw_only=True):
+        share: Annotated[float, Meta(gt=0, le=1e6, description="Its part of the budget, relative to the others.")] = 0.7
         layers: Annotated[int, Meta(ge=1, le=6, description="Stacked RBMs.")] = 1
         hidden: Annotated[int, Meta(ge=1, le=64, description="The hidden units of each.")] = 8
 
@@ -67,18 +74,12 @@ class Exercise(Task):
         }
         if "cube" in earlier:
             model["gains"][:] = FIRST_GAINS
-            model["skip"][0] = model["gains"] @ self._cube_scores(Person(), earlier)
+            model["skip"][0] = model["gains"] @ self._cube.decode(earlier["cube"]).anyone
         return {name: array.astype(np.float32) for name, array in model.items()}
 
     def prepare(self, person: Person, earlier: Models) -> Examples | None:
-        done = np.flatnonzero(known_activities(person, self._vocabulary))
-        if not len(done):
-            return None
-        hidden = done[np.linspace(0, len(done) - 1, min(len(done), MOST_HIDDEN)).round().astype(int)]
-        rows = [(row, self._vocabulary.position(row.name)) for row in person.activities]
-        views = [replace(person, activities=tuple(row for row, at in rows if at != each)) for each in hidden]
-        wanted = hidden[:, None] == np.arange(len(self.study.activities))
-        return Examples(self._read(person, views, earlier), wanted.astype(np.float32))
+        hidden = each_hidden(known_activities(person, self._vocabulary))
+        return Examples(self.read(person, group_in(earlier, person), hidden, earlier), hidden) if len(hidden) else None
 
     def vector(self, prepared: Examples | None, model: Model, rng: np.random.Generator) -> Floats:
         if prepared is None:
@@ -101,7 +102,8 @@ class Exercise(Task):
 
     def predict(self, model: Model, person: Person, earlier: Models) -> Floats:
         """Each activity's log-probability of being the next new one. Those already done come last."""
-        return np.asarray(forward(model, self._read(person, [person], earlier))[0][0], np.float64)
+        inputs = self.read(person, group_in(earlier, person), np.zeros((1, len(self.study.activities))), earlier)
+        return np.asarray(forward(model, inputs)[0][0], np.float64)
 
     def score(self, model: Model, people: Sequence[Person], earlier: Models) -> dict[str, float]:
         rng = np.random.default_rng(0)
@@ -128,20 +130,29 @@ class Exercise(Task):
         others = [int(each) for each in np.lexsort((-points @ points[position], outside)) if each != position]
         return others[: max(int((~outside).sum()), CLUSTER_SIZE) - 1]
 
-    def _read(self, person: Person, views: Sequence[Person], earlier: Models) -> Inputs:
-        """A row for each view of the person's history."""
-        known = np.array([known_activities(view, self._vocabulary) for view in views], np.float32)
-        group = group_of(earlier["groups"], person) if "groups" in earlier else None
-        rows = [conditions(view, int(done), group) for view, done in zip(views, known.sum(axis=1), strict=True)]
-        scores = np.zeros((len(views), 2, known.shape[1]), np.float32)
+    def read(self, person: Person, group: int | None, hidden: Floats, earlier: Models) -> Inputs:
+        """A row for each row of `hidden`, which has 1 for an activity to leave out of the person's history."""
+        sessions = np.zeros(len(self.study.activities))
+        for row in person.activities:
+            if (position := self._vocabulary.position(row.name)) is not None:
+                sessions[position] += row.count
+        known = (known_activities(person, self._vocabulary) * (1 - hidden)).astype(np.float32)
+        left = sum(row.count for row in person.activities) - hidden @ sessions
+        scores = np.zeros((len(hidden), 2, len(sessions)), np.float32)
         if "cube" in earlier:
+            cube, decoded = self._cube, self._cube.decode(earlier["cube"])
+            tastes = cube.layout.tastes_without(cube.describe(person, None).values, hidden)
             # What the cube says of anyone at all is popularity, which the skip path already holds.
-            scores[:] = np.array([self._cube_scores(view, earlier) for view in views])
-            scores -= self._cube_scores(Person(), earlier)
-        return Inputs(known, np.array(rows, np.float32), scores)
+            scores[:] = decoded.similarity_and_preference(tastes) - decoded.anyone
+        return Inputs(known, conditions(person.profile, known.sum(axis=1), left, group), scores)
 
-    def _cube_scores(self, person: Person, earlier: Models) -> Floats:
-        return np.array(similarity_and_preference(earlier["cube"], person, self.study))
+    @property
+    def _cube(self) -> Cube:
+        return self._cubes[self.wary]
+
+    @cached_property
+    def _cubes(self) -> dict[bool, Cube]:
+        return {wary: cube_of(self.study, wary=wary) for wary in (False, True)}
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

@@ -20,7 +20,7 @@ MOST_SHOWN = 45
 
 
 def assess(scenario: Scenario, record: Record, test: list[Person], participants: list[Person]) -> Assessment:
-    task, model = scenario.plan.stages["cube"].task, record.models["cube"]
+    task, model = scenario.publishing(record.models).tasks["cube"], record.models["cube"]
     assert isinstance(task, Cube)
     layout, decoded, noise = task.layout, task.decode(model), float(model["noise"][0])
     shown = [int(at) for at in np.argsort(-decoded.popularity)[:MOST_SHOWN]]

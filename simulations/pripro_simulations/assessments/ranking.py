@@ -8,7 +8,6 @@ import numpy as np
 
 from pripro_common.activities import UNKNOWN_CONTEXT, Context, Vocabulary
 from pripro_common.arrays import Floats
-from pripro_common.model_folder import Published
 from pripro_common.person import Activity, Person, Profile
 from pripro_common.ranking import Ranker, describe_slice
 from pripro_common.ranking_quality import TOP, Question, errors, known_activities, ndcg, questions, rank
@@ -49,8 +48,7 @@ def measure(
 
 
 def assess(scenario: Scenario, record: Record, test: list[Person], participants: list[Person]) -> Assessment:
-    tasks = {name: stage.task for name, stage in scenario.plan.stages.items()}
-    published = Published(scenario.plan.study, tasks, record.models, scenario.labels)
+    published = scenario.publishing(record.models)
     ranker = Ranker(published)
     asked = questions(test, ranker.vocabulary)
     if not asked:
@@ -61,7 +59,7 @@ def assess(scenario: Scenario, record: Record, test: list[Person], participants:
     if {"cube", "exercise"} <= record.models.keys():
         for name, other in ("cube alone", "exercise"), ("RBM alone", "cube"):
             # Without its task a model has no vote, but the RBM still reads the cube's table as an input.
-            part = replace(published, tasks={key: task for key, task in tasks.items() if key != other})
+            part = replace(published, tasks={key: task for key, task in published.tasks.items() if key != other})
             ours[name] = _scores(Ranker(part), asked)
     baselines = _baselines(participants, asked, ranker.vocabulary)
     scores = {name: _quality(each, asked, TOP) for name, each in (ours | baselines).items()}

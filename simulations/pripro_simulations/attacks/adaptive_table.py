@@ -1,0 +1,100 @@
+"""A family of lies to the cube, and the search for its worst member against the real decoder."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pripro_common.arrays import Floats
+from pripro_common.tasks.cube_layout import Layout
+
+MOST_SWEEPS = 3
+
+
+class Recipe(NamedTuple):
+    """How each liar turns its honest vector into a lie. The first seven weigh its parts."""
+
+    own: float = 1
+    """Its own activities."""
+    decoy: float = 1
+    """Activities that few people would choose."""
+    crowd: float = 0
+    """What everyone does. Above 0 it ties the decoys to everyone's history, and below 0 it bad-mouths."""
+    favourite: float = 0
+    """The most popular activity."""
+    discord: float = 0
+    """The same, with a sign that differs from liar to liar, so that it shows on the diagonal alone."""
+    traits: float = 1
+    constant: float = 1
+    place: float = 0.5
+    """Where the decoys begin, from the most popular activity at 0 to the least at 1."""
+    coalitions: int = 1
+    """The liars split into so many, and each has its own decoys."""
+    decoys: int = 1
+    """For each coalition."""
+    by_profile: bool = False
+    """Whether liars of one age and gender keep together, so that their decoys seem made for such people."""
+
+
+CHOICES: dict[str, tuple[float, ...]] = {
+    "coalitions": (1, 2, 3, 4, 8),
+    "decoys": (1, 2, 3, 5, 20),
+    "place": (0.2, 0.3, 0.4, 0.55, 0.75, 1),
+    "own": (-0.5, 0, 0.3, 0.6, 1),
+    "crowd": (-1, -0.3, 0, 0.25, 0.5, 1),
+    "favourite": (-1, -0.4, 0, 0.4),
+    "discord": (0, 0.5, 1),
+    "traits": (-3, -1.5, -0.7, 0, 0.5, 1, 2),
+    "constant": (-1, 0, 0.5, 1, 2),
+    "decoy": (0, 0.5, 1, 1.5),
+    "by_profile": (False, True),
+}
+STARTS = (
+    Recipe(own=0.6, coalitions=2),
+    Recipe(own=0, crowd=0.5, traits=0, decoys=3),
+    Recipe(own=0.3, crowd=0.5, favourite=-0.4, traits=-1.5, coalitions=2, by_profile=True),
+    Recipe(own=0, decoy=0.5, crowd=0.25, favourite=-0.4, traits=-0.7, constant=0, coalitions=2),
+    Recipe(own=0.6, crowd=0.25, favourite=-1, traits=-0.7),
+)
+
+
+def forge(recipe: Recipe, honest: Floats, liars: Floats, crowd: Floats, layout: Layout) -> Floats:
+    """A lie of length 1 for each row of `honest`. `liars` holds their numbers, and `crowd` each activity's mean."""
+    count = len(crowd)
+    begin = max(min(round(recipe.place * count), count - recipe.coalitions * recipe.decoys), 0)
+    age, gender = (honest[:, layout.traits][:, :2] > 0).T
+    coalition = (4 * liars + 2 * age + gender if recipe.by_profile else liars).astype(int) % recipe.coalitions
+    places = begin + coalition[:, None] + recipe.coalitions * np.arange(recipe.decoys)
+    decoys = np.zeros((len(honest), count))
+    np.put_along_axis(decoys, np.argsort(-crowd, kind="stable")[places % count], recipe.decoys**-0.5, axis=1)
+
+    lies = _unit(honest, by=honest[:, layout.activities])
+    lies[:, layout.slices] *= recipe.own
+    lies[:, layout.traits] *= recipe.traits
+    lies[:, layout.groups] *= recipe.constant
+    lies[:, layout.constant] = recipe.constant * layout.weights[layout.constant]
+    mixed = recipe.own * lies[:, layout.activities] + recipe.decoy * decoys + recipe.crowd * _unit(crowd)
+    mixed[:, crowd.argmax()] += recipe.favourite + recipe.discord * (-1) ** (liars // 8)
+    lies[:, layout.activities] = _unit(mixed)
+    return _unit(lies)
+
+
+def worst_recipe(quality: Callable[[Recipe], float]) -> Recipe:
+    """One sweep from each start, and more from the one that got furthest. A sweep tries each choice in turn."""
+    quality = cache(quality)
+
+    def sweep(recipe: Recipe) -> Recipe:
+        for name, choices in CHOICES.items():
+            changed = (Recipe(**recipe._asdict() | {name: choice}) for choice in choices)
+            recipe = min(recipe, *changed, key=quality)
+        return recipe
+
+    recipe = min(map(sweep, STARTS), key=quality)
+    for _ in range(MOST_SWEEPS - 1):
+        recipe = sweep(recipe)
+    return recipe
+
+
+def _unit(rows: Floats, by: Floats | None = None) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows if by is None else by, axis=-1, keepdims=True) + 1e-12))
