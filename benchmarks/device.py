@@ -47,6 +47,7 @@ def main():
         if not given.model:
             subprocess.run([*PRIPRO, "simulate", "--clients=100", "--rounds=2", "--out", model], check=True)
         device = *PRIPRO, "device", "--home", Path(scratch, "home")
+        subprocess.run([*device, "profile", "age=40", "screened=1", "active=1"], check=True, stdout=subprocess.DEVNULL)
         commands = {
             "import": ["import", next(people.glob("steps.csv*"))],
             "load": ["load", model],
@@ -55,7 +56,9 @@ def main():
         found = {"import torch": measure([sys.executable, "-c", "import torch"], given.repeats)}
         found |= {name: measure([*device, *command], given.repeats) for name, command in commands.items()}
         last_day = subprocess.check_output([*device, "export"], text=True).splitlines()[-1][:10]
-        found["today"] = measure([*device, "today", "--at", f"{last_day}T15:00"], given.repeats)
+        found |= {
+            name: measure([*device, name, "--at", f"{last_day}T15:00"], given.repeats) for name in ("today", "week")
+        }
     torch = found["import torch"][0]
     figures = {
         name: {"s": round(s, 2), "ratio": round(s / torch, 2), "mb": round(mb)} for name, (s, mb) in found.items()

@@ -12,8 +12,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from pripro_client.health import Health
 from pripro_client.owner import Owner, Preferences
 from pripro_client.planning.today import plan_today
+from pripro_client.situation import Situation
 from pripro_common.model_folder import Published
 from pripro_common.person import Days
 from pripro_common.tasks.registry import known_tasks
@@ -25,9 +27,9 @@ HOURS = 8, 12, 15, 18
 def gaps(person, index, hour, goal, published):
     steps = person.days.steps[: index + 1].copy()
     actual, steps[-1, hour:] = np.nan_to_num(steps[-1]), np.nan
-    owner = Owner(msgspec.structs.replace(person.profile, goal=goal), Preferences())
+    owner = Owner(msgspec.structs.replace(person.profile, goal=goal), Health(screened=True), Preferences())
     now = datetime.combine(person.days.dates[index].item(), time(hour))
-    today = plan_today(owner, Days.of_steps(person.days.dates[: index + 1], steps), published, now)
+    today = plan_today(Situation(owner, Days.of_steps(person.days.dates[: index + 1], steps), now, published))
     if today.steps >= goal or not today.plan:
         return None
     did, even = actual[list(today.plan)], (goal - today.steps) / len(today.plan)

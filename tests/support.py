@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 
+from pripro_client.owner import Owner, parse
 from pripro_common.crypto import masking
 from pripro_common.person import Days, Person
 from pripro_common.plan import Plan
@@ -99,3 +100,7 @@ def pripro(*arguments, check=True, **settings):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, **settings)
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def owner(**typed):
+    return Owner.of(dict(parse(key, str(value)) for key, value in typed.items()))

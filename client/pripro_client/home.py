@@ -1,9 +1,11 @@
 """What an owner can do with their device. The command line is a thin layer over this."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,15 +13,26 @@ import platformdirs
 import safetensors.numpy
 
 from pripro_client import store
+from pripro_client.diary import Event, Kind
+from pripro_client.health import Health
+from pripro_client.importers.calendar import busy_times
 from pripro_client.importers.typed import Found, read_typed
-from pripro_client.owner import Owner, parse
-from pripro_client.planning.today import Today, plan_today
+from pripro_client.owner import Owner, moment, parse
+from pripro_client.recommending.outdoors import Outdoors
+from pripro_client.recommending.safety import FEVER_REST
+from pripro_client.situation import PLACES, Situation
+from pripro_common.catalogue.entries import Catalogue, Entry, read_catalogue
 from pripro_common.errors import InputError, PeerError
 from pripro_common.model_folder import Published, model_bytes
-from pripro_common.person import Person
+from pripro_common.person import Days
+from pripro_common.tables.times import time_of_day
 from pripro_common.tasks import groups
 from pripro_common.tasks.registry import known_tasks
 
+if TYPE_CHECKING:
+    from pripro_client.motion.recognition import Bout
+
+_STILL = "sitting", "standing", "lying"
 _DERIVED = "groups.derived"
 """The forests and patterns, fitted once when a model is loaded, because that takes seconds."""
 
@@ -32,23 +45,97 @@ class Home:
         with store.opened(self.path) as opened:
             return opened.owner()
 
-    def person(self) -> Person:
-        """As every task reads it."""
+    def days(self) -> Days:
         with store.opened(self.path) as opened:
-            return Person(opened.owner().profile, opened.days())
+            return opened.days()
+
+    def catalogue(self) -> Catalogue:
+        with store.opened(self.path) as opened:
+            return opened.catalogue()
+
+    def situation(
+        self, at: datetime | None = None, place: str | None = None, outdoors: Outdoors | None = None
+    ) -> Situation:
+        """As of now, or of `at`. An hour that was not over by `at` is left out, since its steps may be later."""
+        _check_place(place)
+        with store.opened(self.path) as opened:
+            owner = opened.owner()
+            now = owner.local(at)
+            return Situation(
+                owner,
+                opened.days(before=np.datetime64(now, "h") + (at is None)),
+                now,
+                _published(opened.model_files()),
+                opened.events(until=now),
+                opened.catalogue(),
+                place,
+                outdoors or Outdoors(),
+                opened.is_busy(now),
+                opened.nudges(until=now),
+            )
+
+    def moment(self, text: str) -> datetime:
+        """A time as the owner types it. One with no date is today's."""
+        with suppress(ValueError):
+            return moment(text)
+        with suppress(ValueError):
+            return datetime.combine(self.owner().local(None).date(), time()) + timedelta(
+                seconds=time_of_day(text.strip().lower())
+            )
+        raise InputError(f"the time is {text!r}, but must be such as 2024-03-05T15:00, or 15:00 for today")
 
     def set_profile(self, typed: Mapping[str, str]) -> Owner:
         """All of the values, or none if one is refused."""
         values = dict(parse(key, text) for key, text in typed.items())
         with store.opened(self.path, writing=True) as opened:
-            opened.set_profile(values)
+            before = opened.owner()
+            opened.set_profile(_dates_of(values, before.health, before.local(None).replace(microsecond=0)) | values)
             return opened.owner()
 
     def import_file(self, path: Path, timezone: str | None = None) -> tuple[Found, store.Added]:
-        named = parse("timezone", timezone or "")[1]
-        found = read_typed(path, ZoneInfo(named) if named else self.owner().zone)
+        found = read_typed(path, self._zone(timezone))
         with store.opened(self.path, writing=True) as opened:
             return found, opened.add_days(found.days)
+
+    def import_calendar(self, path: Path, timezone: str | None = None) -> int:
+        """It takes the place of the calendar before it."""
+        times = busy_times(path, self._zone(timezone), self.owner().local(None))
+        with store.opened(self.path, writing=True) as opened:
+            opened.set_busy(times)
+        return len(times)
+
+    def set_catalogue(self, path: Path | None) -> None:
+        """None brings back PriPro's own."""
+        entries = read_catalogue(path).entries if path else ()
+        with store.opened(self.path, writing=True) as opened:
+            opened.set_catalogue(entries)
+
+    def feedback(self, kind: Kind, activity: str, at: datetime | None = None, **details: Any) -> Entry:
+        """`details` are the other fields of an `Event`."""
+        entry = self.catalogue().find(activity)
+        event = Event(self.owner().local(at), kind, entry.name, **details)
+        event.check()
+        _check_place(event.place)
+        Outdoors(event.weather)  # It refuses an unknown one.
+        with store.opened(self.path, writing=True) as opened:
+            opened.add_events([event])
+        return entry
+
+    def note_nudge(self, shown: datetime) -> None:
+        with store.opened(self.path, writing=True) as opened:
+            opened.add_nudge(shown)
+
+    def record_bouts(self, bouts: Sequence["Bout"]) -> int:
+        """Enters those of a minute or more that the catalogue knows as done, and gives how many were new."""
+        if any(bout.start is None for bout in bouts):
+            raise InputError("the recording has no clock times; say when it began with --start")
+        with store.opened(self.path, writing=True) as opened:
+            catalogue, events = opened.catalogue(), []
+            for bout in bouts:
+                with suppress(InputError):
+                    if bout.start and bout.seconds >= 60 and bout.activity not in _STILL:
+                        events.append(Event(bout.start, "done", catalogue.find(bout.activity).name, bout.seconds / 60))
+            return opened.add_events(events)
 
     def load(self, folder: Path) -> Published:
         """The folder's models take the place of all that the device held."""
@@ -66,19 +153,28 @@ class Home:
             opened.set_model_files(files)
         return published
 
-    def today(self, at: datetime | None = None) -> Today:
-        """As of now, or of `at`. An hour that was not over by `at` is left out, since its steps may be later."""
-        with store.opened(self.path) as opened:
-            owner = opened.owner()
-            now = at or datetime.now().astimezone()
-            now = now.astimezone(owner.zone).replace(tzinfo=None) if now.tzinfo else now
-            days = opened.days(before=np.datetime64(now, "h") + (at is None))
-            published = _published(opened.model_files())
-        return plan_today(owner, days, published, now)
-
     def forget(self) -> bool:
-        """Erases the profile, the steps and the models. False if there was nothing."""
+        """Erases the profile, the history and the models. False if there was nothing."""
         return store.erase(self.path)
+
+    def _zone(self, name: str | None) -> ZoneInfo | None:
+        named = parse("timezone", name or "")[1]
+        return ZoneInfo(named) if named else self.owner().zone
+
+
+def _check_place(place: str | None) -> None:
+    if place not in (None, *PLACES):
+        raise InputError(f"the place is {place!r}, but must be one of {', '.join(PLACES)}")
+
+
+def _dates_of(changes: Mapping[str, Any], before: Health, now: datetime) -> dict[str, datetime | None]:
+    """Screening and clearance last a year, and the return from an illness is gradual, so each is dated."""
+    dates = {f"{key}_on": now if changes[key] else None for key in ("screened", "cleared") if key in changes}
+    if before.infection and not before.head_cold and not changes.get("infection", True):
+        dates["fever_ended"] = max(now - FEVER_REST, before.fever_ended or datetime.min)
+    if before.fever and not changes.get("fever", True):
+        dates["fever_ended"] = now
+    return dates
 
 
 def _published(files: dict[str, bytes]) -> Published | None:

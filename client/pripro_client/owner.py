@@ -3,19 +3,26 @@
 import re
 import zoneinfo
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
+from msgspec.inspect import DateTimeType, StructType, type_info
 from numpy.typing import NDArray
 
+from pripro_client.health import Health
 from pripro_common.errors import InputError
 from pripro_common.person import HOURS, Profile
 from pripro_common.tables.column import Column
-from pripro_common.tables.profiles import PROFILE_COLUMNS, profiles
+from pripro_common.tables.profiles import PROFILE_COLUMNS, typed_values
 from pripro_common.tables.times import time_of_day
+
+_DAY = HOURS * 60
+YEARS = 1980, 2200
 
 
 class Span(msgspec.Struct, frozen=True, array_like=True):
@@ -27,39 +34,63 @@ class Span(msgspec.Struct, frozen=True, array_like=True):
     def __str__(self) -> str:
         return "-".join(f"{minutes // 60:02}:{minutes % 60:02}" for minutes in (self.start, self.end))
 
+    def holds(self, clock: time) -> bool:
+        return (60 * clock.hour + clock.minute - self.start) % _DAY < self._length
+
     def whole_hours(self) -> NDArray[np.bool_]:
         """Which of the 24 hours lie wholly within it."""
-        day = HOURS * 60
-        return (np.arange(0, day, 60) - self.start) % day + 60 <= (self.end - self.start - 1) % day + 1
+        return (np.arange(0, _DAY, 60) - self.start) % _DAY + 60 <= self._length
+
+    @property
+    def _length(self) -> int:
+        return (self.end - self.start - 1) % _DAY + 1
 
 
 class Preferences(msgspec.Struct, frozen=True, kw_only=True):
     """What the device needs beside the `Profile`. No task sees it."""
 
-    screened: bool | None = None
     waking_hours: Span | None = None
     office_hours: Span | None = None
+    quiet_hours: Span | None = None
     timezone: str | None = None
 
 
-KEYS = (*PROFILE_COLUMNS, *Preferences.__struct_fields__)
+_TYPES: dict[str, Any] = {
+    field.name: field.type.types[0]
+    for struct in (Profile, Health, Preferences)
+    for field in cast(Any, type_info(struct)).fields
+}
+_OTHER_NAMES = {
+    "time_zone": "timezone",
+    "par": "activity_rating",
+    "par_code": "activity_rating",
+    "beta_blocker": "beta_blockers",
+}
 
 
 @dataclass(frozen=True)
 class Owner:
     profile: Profile
+    health: Health
     preferences: Preferences
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Owner":
         profile = {key: value for key, value in values.items() if key in PROFILE_COLUMNS}
-        return cls(msgspec.convert(profile, Profile), msgspec.convert(values, Preferences))
+        return cls(
+            msgspec.convert(profile, Profile), msgspec.convert(values, Health), msgspec.convert(values, Preferences)
+        )
 
     @property
     def values(self) -> dict[str, Any]:
         """Those that are set."""
-        both = msgspec.structs.asdict(self.profile) | msgspec.structs.asdict(self.preferences)
-        return {key: value for key, value in both.items() if value is not None}
+        parts = map(msgspec.structs.asdict, (self.profile, self.health, self.preferences))
+        return {key: value for part in parts for key, value in part.items() if value is not None}
+
+    def local(self, moment: datetime | None) -> datetime:
+        """On the owner's wall clock. None is now."""
+        moment = moment or datetime.now().astimezone()
+        return moment.astimezone(self.zone).replace(tzinfo=None) if moment.tzinfo else moment
 
     @property
     def zone(self) -> zoneinfo.ZoneInfo | None:
@@ -76,16 +107,21 @@ class _Typed(Column):
 
 def parse(key: str, text: str) -> tuple[str, Any]:
     """The key as it is stored, and its value. An empty text gives None, which clears it."""
-    key = "_".join(re.findall(r"[^\W_]+", key.lower())).replace("time_zone", "timezone")
-    if key not in KEYS:
-        raise InputError(f"no profile key is named {key!r}; there are {', '.join(KEYS)}")
-    if key in PROFILE_COLUMNS:
-        (profile,) = profiles({each: _typed(each, text if each == key else "") for each in PROFILE_COLUMNS})
-        return key, getattr(profile, key)
-    if key == "screened":
-        return key, _typed(key, text).flags()[0]
-    reader: Callable[[str], Any] = zone_name if key == "timezone" else _span
-    return key, _typed(key, text).parse_texts(reader, None)[0]
+    key = "_".join(re.findall(r"[^\W_]+", key.lower()))
+    key = _OTHER_NAMES.get(key, key)
+    if key not in _TYPES:
+        raise InputError(f"no profile key is named {key!r}; there are {', '.join(_TYPES)}")
+    cell = _Typed(Path(), key, ";", [text.strip()], np.zeros(1, np.int32), np.zeros(1, np.int32))
+    readers: dict[type, Callable[[str], Any]] = {StructType: _span, DateTimeType: _wall_clock}
+    reader = zone_name if key == "timezone" else readers.get(type(_TYPES[key]))
+    return key, (cell.parse_texts(reader, None) if reader else typed_values(cell, _TYPES[key]))[0]
+
+
+def moment(text: str) -> datetime:
+    with suppress(ValueError):
+        if YEARS[0] <= (found := datetime.fromisoformat(text.strip().upper())).year <= YEARS[1]:
+            return found
+    raise ValueError("but must be a time such as 2024-03-05T15:00")
 
 
 def zone_name(text: str) -> str:
@@ -96,8 +132,8 @@ def zone_name(text: str) -> str:
     return name
 
 
-def _typed(key: str, text: str) -> Column:
-    return _Typed(Path(), key, ";", [text.strip()], np.zeros(1, np.int32), np.zeros(1, np.int32))
+def _wall_clock(text: str) -> datetime:
+    return moment(text).replace(tzinfo=None)
 
 
 def _span(text: str) -> Span:

@@ -2,15 +2,18 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from pripro_client.diary import Event
 from pripro_client.owner import Owner
+from pripro_common.catalogue.entries import Catalogue, Entry, default_catalogue
 from pripro_common.errors import InputError
 from pripro_common.person import HOURS, Days
 
@@ -23,10 +26,20 @@ MIGRATIONS = [
     );
     CREATE TABLE model_files (name TEXT PRIMARY KEY, data BLOB NOT NULL)
     """,
+    """
+    CREATE TABLE diary (
+        time TEXT, kind TEXT, activity TEXT, minutes REAL, borg INTEGER, pain INTEGER, place TEXT, weather TEXT,
+        PRIMARY KEY (time, kind, activity)
+    );
+    CREATE TABLE busy (start TEXT NOT NULL, end TEXT NOT NULL);
+    CREATE TABLE nudges (time TEXT PRIMARY KEY);
+    CREATE TABLE catalogue (entry TEXT NOT NULL)
+    """,
 ]
 """Number n takes a store from version n to n + 1. Once released, one is never edited.
 
-An hour is counted from 1970-01-01 00:00 on the local wall clock. Profile values are JSON.
+An hour is counted from 1970-01-01 00:00 on the local wall clock. Other times are ISO texts on that clock.
+Profile values and catalogue entries are JSON.
 """
 _MEASURES = "steps", "wear_minutes", "sedentary_minutes", "calories"
 _BUSY_SECONDS = 30
@@ -70,14 +83,60 @@ class Store:
         known = ~np.isnan(values).all(axis=1)
         rows = list(zip(hours[known].tolist(), *values[known].T.tolist(), strict=True))  # SQLite stores NaN as NULL.
         names, merged = ", ".join(_MEASURES), ", ".join(f"coalesce(excluded.{name}, {name})" for name in _MEASURES)
-        before = self._count()
+        before = self._count("hours")
         written = self._db.executemany(
             f"INSERT INTO hours VALUES (?, ?, ?, ?, ?) ON CONFLICT (hour) DO UPDATE SET ({names}) = ({merged})"
             f" WHERE ({names}) IS NOT ({merged})",
             rows,
         ).rowcount
-        new = self._count() - before
+        new = self._count("hours") - before
         return Added(new, written - new, len(rows) - written)
+
+    def events(self, until: datetime) -> list[Event]:
+        rows = self._db.execute("SELECT * FROM diary WHERE time <= ? ORDER BY time, rowid", (until.isoformat(),))
+        return [Event(datetime.fromisoformat(time), *rest) for time, *rest in rows]
+
+    def add_events(self, events: Iterable[Event]) -> int:
+        """How many are new. One with the time, kind and activity of another takes its place."""
+        before = self._count("diary")
+        rows = [(event.time.isoformat(), *event[1:]) for event in events]
+        self._db.executemany("INSERT OR REPLACE INTO diary VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        return self._count("diary") - before
+
+    def nudges(self, until: datetime) -> list[datetime]:
+        rows = self._db.execute("SELECT time FROM nudges WHERE time <= ? ORDER BY time", (until.isoformat(),))
+        return [datetime.fromisoformat(time) for (time,) in rows]
+
+    def add_nudge(self, moment: datetime) -> None:
+        """Only the first showing in an hour counts."""
+        query = "INSERT INTO nudges SELECT :t WHERE NOT EXISTS (SELECT * FROM nudges WHERE time LIKE :hour)"
+        self._db.execute(query, {"t": moment.isoformat(), "hour": f"{moment:%Y-%m-%dT%H}%"})
+
+    def is_busy(self, moment: datetime) -> bool | None:
+        """None if there is no calendar."""
+        (busy,) = self._db.execute(
+            "SELECT max(start <= :t AND :t < end) FROM busy", {"t": moment.isoformat()}
+        ).fetchone()
+        return None if busy is None else bool(busy)
+
+    def set_busy(self, times: Iterable[tuple[datetime, datetime]]) -> None:
+        self._db.execute("DELETE FROM busy")
+        self._db.executemany("INSERT INTO busy VALUES (?, ?)", [(a.isoformat(), b.isoformat()) for a, b in times])
+
+    def catalogue(self) -> Catalogue:
+        """The operator's, or else PriPro's own."""
+        rows = self._db.execute("SELECT entry FROM catalogue ORDER BY rowid").fetchall()
+        return (
+            Catalogue(tuple(msgspec.json.decode(entry, type=Entry) for (entry,) in rows))
+            if rows
+            else default_catalogue()
+        )
+
+    def set_catalogue(self, entries: Iterable[Entry]) -> None:
+        self._db.execute("DELETE FROM catalogue")
+        self._db.executemany(
+            "INSERT INTO catalogue VALUES (?)", [(msgspec.json.encode(each).decode(),) for each in entries]
+        )
 
     def model_files(self) -> dict[str, bytes]:
         return dict(self._db.execute("SELECT * FROM model_files"))
@@ -86,8 +145,8 @@ class Store:
         self._db.execute("DELETE FROM model_files")
         self._db.executemany("INSERT INTO model_files VALUES (?, ?)", files.items())
 
-    def _count(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM hours").fetchone()[0])
+    def _count(self, table: str) -> int:
+        return int(self._db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
 
 @contextmanager

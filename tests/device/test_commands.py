@@ -2,10 +2,12 @@ import io
 import json
 import subprocess
 import sys
+from datetime import date, datetime, timedelta
 
 import pytest
 
 from pripro.cli import main
+from pripro_client.home import Home
 from support import pripro
 
 CLEAN = "hour,steps\n2024-03-13T00:00,40\n2024-03-13T08:00,1250\n2024-03-13T18:00,750\n"
@@ -96,8 +98,8 @@ def test_an_impossible_profile_value_is_refused_with_what_is_allowed(device, pai
 
 
 def test_the_profile_is_set_cleared_and_asked_for(device):
-    assert device("profile", "Age=42", "goal=7,500", "screened=yes", "time_zone=utc") == (
-        "age=42\ngoal=7500\nscreened=1\ntimezone=UTC\n"
+    assert device("profile", "Age=42", "goal=7,500", "glaucoma=yes", "time_zone=utc") == (
+        "age=42\ngoal=7500\nglaucoma=1\ntimezone=UTC\n"
     )
     assert "goal" not in device("profile", "goal=")
     assert "age=42\ngender=female\nheight_cm=170\n" in device("profile", typing="\nwoman\n170\n")
@@ -145,3 +147,89 @@ def test_today_needs_no_heavy_library(device, model, tmp_path):
     )
     assert b"Steps: 0" in done.stdout
     assert not {b"torch", b"sklearn", b"pandas", b"flwr", b"tenseal"} & set(done.stderr.split())
+
+
+CALENDAR = """BEGIN:VCALENDAR
+VERSION:2.0
+BEGIN:VEVENT
+UID:1
+SUMMARY:Secret meeting
+DTSTART;TZID=America/New_York:{year}0101T090000
+DURATION:PT2H
+RRULE:FREQ=DAILY
+EXDATE;TZID=America/New_York:{year}0103T090000
+END:VEVENT
+BEGIN:VEVENT
+UID:2
+DTSTART;VALUE=DATE:{year}0102
+END:VEVENT
+END:VCALENDAR
+""".format(year=date.today().year)
+
+
+def test_a_calendar_gives_office_hours_and_nothing_else_is_kept(device, tmp_path):
+    device("profile", "timezone=Europe/Berlin")
+    (path := tmp_path / "work.ics").write_text(CALENDAR)
+    device("import", path)
+    path.write_text(CALENDAR[:150])
+    assert "not a whole iCalendar file" in device("import", path, status=2)
+
+    home, year = Home(tmp_path / "home"), date.today().year
+    busy = [home.situation(datetime(year, 1, day, hour)).context.office_hours for day in (2, 3) for hour in (9, 15)]
+    assert busy == [False, True, False, False]
+    assert b"Secret" not in (home.path / "device.sqlite").read_bytes()
+
+
+def test_feedback_and_tastes_shape_the_week(device):
+    device("profile", "age=35", "screened=1", "activity_rating=6", "gender=male", "bmi=23")
+    assert "Noted 2 answers" in device("tastes", typing="yoga, dancing\n")
+    device("feedback", "chosen", "Easy", "lap", "swimming")
+    assert "Instead of" in device("feedback", "rejected", "tennis")
+    device("feedback", "done", "swimming", "--minutes", 30, "--borg", 12)
+
+    week = json.loads(device("week", "--json", "--place", "home", "--weather", "rain"))
+
+    assert "easy lap swimming" in [each["name"] for each in week["programme"]]
+    assert week["done_met_minutes"] > 100
+    assert device("week").count("no medical device") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("feedback liked swiming", "nearest names are 'swimming'"),
+        ("feedback done yoga", "needs --minutes"),
+        ("feedback done yoga --minutes 20 --borg 4", "from 6"),
+        ("feedback liked yoga --minutes 20", "only with done"),
+        ("week --weather sunny", "one of clear"),
+        ("week --heat-index 104", "°C"),
+        ("today --place moon", "one of home"),
+        ("today --at noonish", "2024-03-05T15:00"),
+    ],
+)
+def test_bad_options_are_refused_with_the_cause(device, arguments, cause):
+    assert cause in device(*arguments.split(), status=2)
+
+
+def test_the_end_of_a_fever_starts_48_hours_of_rest(device):
+    device("profile", "age=30", "screened=1", "fever=1")
+    device("profile", "fever=0")
+    assert json.loads(device("week", "--json"))["safe"] == []
+    later = json.loads(device("week", "--json", "--at", (datetime.now() + timedelta(days=3)).isoformat()))
+    assert 0 < max(each["met"] for each in later["safe"]) < 3
+
+
+def test_an_operator_can_replace_the_catalogue_and_a_bad_one_changes_nothing(device, tmp_path):
+    (path := tmp_path / "ours.csv").write_text("name,met,tags\nGarden stroll,2.3,outdoor walking weight_bearing\n")
+    device("catalogue", path)
+    path.write_text("name,met,tags\nA,2,indoor\nB,,indoor\n")
+    assert "row 3" in device("catalogue", path, status=2)
+
+    assert [each["name"] for each in json.loads(device("week", "--json"))["programme"]] == ["Garden stroll"]
+    device("catalogue", "--reset")
+    assert len(device("catalogue").splitlines()) >= 150
+
+
+def test_screening_counts_only_once_every_question_is_answered(device):
+    assert "screened" not in device("profile", typing="\n" * 9 + "no\n" * 22 + "\n")
+    assert "screened=1" in device("profile", typing="\n" * 31 + "no\n")

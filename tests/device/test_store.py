@@ -32,7 +32,7 @@ def home(tmp_path):
 
 
 def assert_whole(home):
-    days, owner = home.person().days, home.owner()
+    days, owner = home.situation().person.days, home.owner()
     assert (str(days.dates[0]), days.steps[0, 8], days.wear_minutes[0, 8]) == ("2024-03-05", 1250, 60)
     assert np.count_nonzero(~np.isnan(days.steps)) == 1
     assert (owner.profile.age, str(owner.preferences.waking_hours)) == (42, "06:30-23:00")
@@ -46,7 +46,7 @@ def test_a_migration_runs_once_and_all_or_nothing(home, monkeypatch):
     released = list(store.MIGRATIONS)
     monkeypatch.setattr(store, "MIGRATIONS", [*released, "DELETE FROM hours; not SQL"])
     with pytest.raises(InputError, match="cannot use the store"):
-        home.person()
+        home.situation()
 
     monkeypatch.setattr(store, "MIGRATIONS", [*released, "CREATE TABLE later (x)"])
     assert_whole(home)
@@ -54,7 +54,7 @@ def test_a_migration_runs_once_and_all_or_nothing(home, monkeypatch):
 
     monkeypatch.setattr(store, "MIGRATIONS", released)
     with pytest.raises(InputError, match="later PriPro"):
-        home.person()
+        home.situation()
 
 
 def test_the_store_builds_the_same_person_as_the_simulator(tmp_path):
@@ -66,7 +66,7 @@ def test_the_store_builds_the_same_person_as_the_simulator(tmp_path):
     home.set_profile({key: value for key, value in zip(header, row, strict=True) if key not in ("user", "synthetic")})
     home.import_file(next((tmp_path / "people").glob("steps.csv*")))
 
-    found = home.person()
+    found = home.situation().person
     assert found.profile == expected.profile
     for name in ("dates", "steps", "wear_minutes", "sedentary_minutes", "calories"):
         np.testing.assert_array_equal(getattr(found.days, name), getattr(expected.days, name))
@@ -106,4 +106,4 @@ def test_forget_removes_the_data_from_the_file_and_leaves_the_ledger(home, damag
 
     assert not any(same_blocks.read_bytes())
     assert sorted(each.name for each in home.path.iterdir()) == ["ledger.sqlite", "link"]
-    assert (len(home.person().days), home.owner().values) == (0, {})
+    assert (len(home.situation().person.days), home.owner().values) == (0, {})

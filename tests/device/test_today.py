@@ -7,17 +7,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pripro.views.today import as_json, as_text
-from pripro_client.owner import Owner, parse
 from pripro_client.planning.goals import growing_goal
 from pripro_client.planning.today import plan_today
+from pripro_client.situation import Situation
 from pripro_common.person import Days, Profile
+from support import owner
 
 EVENING = np.array([0] * 7 + [250] * 11 + [1500, 1800, 1500, 450, 0, 0], float)  # 8,000 steps.
 NOW = datetime(2024, 3, 6, 15)
-
-
-def owner(**typed):
-    return Owner.of(dict(parse(key, str(value)) for key, value in typed.items()))
 
 
 def days_until(now, today, usual=EVENING, count=28):
@@ -29,7 +26,7 @@ def days_until(now, today, usual=EVENING, count=28):
 
 
 def plan(today, now=NOW, usual=EVENING, count=28, **typed):
-    return plan_today(owner(**{"goal": 8000} | typed), days_until(now, today, usual, count), None, now)
+    return plan_today(Situation(owner(**{"goal": 8000} | typed), days_until(now, today, usual, count), now))
 
 
 def test_an_evening_walker_who_is_behind_catches_up_in_the_evening():
@@ -92,7 +89,7 @@ def test_any_history_gives_a_plan_within_the_limits(steps, minute, waking, goal)
     days = Days.of_steps(np.datetime64(now.date()) + np.arange(1 - len(steps), 1), steps)
     person = owner(waking_hours=waking, goal=goal)
 
-    day = plan_today(person, days, None, now)
+    day = plan_today(Situation(person, days, now))
 
     high = np.percentile(np.nan_to_num(steps[:-1]), 90, axis=0) if len(steps) > 1 else np.zeros(24)
     for hour, target in day.plan.items():
@@ -105,7 +102,7 @@ def test_any_history_gives_a_plan_within_the_limits(steps, minute, waking, goal)
 
 
 def test_with_nothing_at_all_it_still_plans_and_says_what_it_lacks():
-    day = plan_today(owner(), Days.none(), None, NOW.replace(hour=0))
+    day = plan_today(Situation(owner(), Days.none(), NOW.replace(hour=0)))
 
     assert list(day.plan) == list(range(7, 22))
     assert sum(day.plan.values()) == pytest.approx(day.goal, abs=5)

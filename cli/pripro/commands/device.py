@@ -1,59 +1,54 @@
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, time
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import msgspec
 import numpy as np
 
+from pripro import questions
 from pripro.views import today as today_view
+from pripro.views import week as week_view
+from pripro.views.text import counted, paragraphs
+from pripro_client.diary import Kind
 from pripro_client.home import Home
-from pripro_client.owner import parse
+from pripro_client.planning.today import plan_today
+from pripro_client.recommending.outdoors import Outdoors
+from pripro_client.recommending.suggestions import Suggester
+from pripro_client.recommending.week import plan_week
+from pripro_client.situation import Situation
 from pripro_common.errors import InputError
-
-_QUESTIONS = {
-    "age": "Age, in years",
-    "gender": "Gender (female, male or other)",
-    "height_cm": "Height, in cm",
-    "weight_kg": "Weight, in kg",
-    "goal": "Daily step goal (skip it to have one grow from your own steps)",
-    "waking_hours": "Waking hours, such as 7-22",
-    "office_hours": "Office hours, such as 9-17",
-    "timezone": "Time zone, such as Europe/Berlin",
-    "smoking": "Smoking (never, former or current)",
-    "pregnant": "Are you pregnant? (yes or no)",
-    "asthma": "Do you have asthma? (yes or no)",
-    "copd": "COPD? (yes or no)",
-    "diabetes": "Diabetes? (yes or no)",
-    "hypertension": "High blood pressure? (yes or no)",
-    "heart_disease": "Heart disease? (yes or no)",
-    "stroke": "Have you had a stroke? (yes or no)",
-    "arthritis": "Do you have arthritis? (yes or no)",
-    "walking_aid": "Do you use a walking aid? (yes or no)",
-}
 
 
 def profile(pairs: Sequence[str] = (), home: Path | None = None) -> None:
     device = _device(home)
     if broken := [pair for pair in pairs if "=" not in pair]:
         raise InputError(f"{broken[0]!r} must be KEY=VALUE, such as age=42")
-    typed = dict(pair.split("=", 1) for pair in pairs) or _ask(device)
+    typed = dict(pair.split("=", 1) for pair in pairs) or questions.ask_profile(device)
     values = (device.set_profile(typed) if typed else device.owner()).values
-    print("\n".join(f"{key}={_shown(value)}" for key, value in values.items()) or "The profile is empty.")
+    print("\n".join(f"{key}={questions.shown(value)}" for key, value in values.items()) or "The profile is empty.")
+
+
+def tastes(home: Path | None = None) -> None:
+    print(f"Noted {counted(questions.ask_tastes(_device(home)), 'answer')}.")
 
 
 def import_(file: Path, timezone: str | None = None, home: Path | None = None) -> None:
+    if file.suffix.lower() == ".ics":
+        print(f"Your calendar is now {counted(_device(home).import_calendar(file, timezone), 'busy time')}.")
+        return
     found, added = _device(home).import_file(file, timezone)
     days = found.days
     print(f"Read {np.nansum(days.steps, dtype=float):,.0f} steps, from {days.dates[0]} to {days.dates[-1]}.")
     print(f"Hours: {added.new:,} new, {added.changed:,} replaced, {added.unchanged:,} already there.")
     for why, count in found.skipped.items():
-        print(f"Skipped {today_view.counted(count, 'row')}: {why}.")
+        print(f"Skipped {counted(count, 'row')}: {why}.")
 
 
 def export(home: Path | None = None) -> None:
-    days = _device(home).person().days
+    days = _device(home).days()
     day, hour = np.nonzero(days.steps > 0)
     starts = np.datetime_as_string(days.dates[day] + hour.astype("timedelta64[h]"), "m")
     print("hour,steps", *map("{},{:.0f}".format, starts, days.steps[day, hour]), sep="\n")
@@ -64,12 +59,42 @@ def load(model: Path, home: Path | None = None) -> None:
     print(*published.labels, f"Loaded {', '.join(published.models)}.", sep="\n")
 
 
-def today(at: str | None = None, json: bool = False, home: Path | None = None) -> None:
+def catalogue(file: Path | None = None, reset: bool = False, home: Path | None = None) -> None:
     device = _device(home)
-    day = device.today(None if at is None else _moment(at, device))
-    print(
-        msgspec.json.format(msgspec.json.encode(today_view.as_json(day))).decode() if json else today_view.as_text(day)
-    )
+    if file or reset:
+        device.set_catalogue(None if reset else file)
+        print(f"The catalogue now has {len(device.catalogue().entries):,} activities.")
+    else:
+        print(*(f"{entry.met:4.1f} MET  {entry.name}" for entry in device.catalogue().entries), sep="\n")
+
+
+def today(json: bool = False, **given: Any) -> None:
+    day = plan_today(_situation(**given))
+    if day.nudge and "at" not in given:
+        _device(given.get("home")).note_nudge(day.now)
+    _show(today_view, day, json)
+
+
+def week(json: bool = False, **given: Any) -> None:
+    _show(week_view, plan_week(_situation(**given)), json)
+
+
+def feedback(
+    kind: Kind, activity: Sequence[str], at: str | None = None, home: Path | None = None, **given: Any
+) -> None:
+    device = _device(home)
+    moment = None if at is None else device.moment(at)
+    entry = device.feedback(kind, " ".join(activity), moment, **given)
+    situation, lines = device.situation(moment), [f"Noted: {entry.name}, {kind}."]
+    if kind == "rejected":
+        lines.append(week_view.instead(entry.name, Suggester(situation).alternatives(entry)))
+    elif not situation.gate.allows(entry):
+        lines.append(
+            "It is not on your safe list as things stand, so it will not be suggested. `device week` says why."
+        )
+    if given.get("pain"):
+        lines.append("If the pain lasts, see a doctor. If it was in your chest, stop now and set symptoms=1.")
+    print(paragraphs(lines))
 
 
 def forget(yes: bool = False, home: Path | None = None) -> None:
@@ -77,44 +102,21 @@ def forget(yes: bool = False, home: Path | None = None) -> None:
     if sys.stdin.isatty() and not yes:
         answer = ""
         with suppress(EOFError):
-            answer = input(f"Erase your profile, steps and models in {device.path}? This cannot be undone. [y/N] ")
+            answer = input(f"Erase your profile, history and models in {device.path}? This cannot be undone. [y/N] ")
         if answer.strip().lower() not in ("y", "yes"):
             print("Nothing was erased.")
             return
-    print("Your profile, steps and models are erased." if device.forget() else "There was nothing to erase.")
+    print("Your profile, history and models are erased." if device.forget() else "There was nothing to erase.")
 
 
 def _device(home: Path | None) -> Home:
     return Home() if home is None else Home(home.expanduser())
 
 
-def _ask(device: Home) -> dict[str, str]:
-    known, answers = device.owner().values, {}
-    print("Your answers stay on this device. Press Enter to skip a question, or type - to clear an answer.")
-    with suppress(EOFError):
-        for key, question in _QUESTIONS.items():
-            while answer := input(f"{question}{f' [{_shown(known[key])}]' if key in known else ''}: ").strip():
-                try:
-                    parse(key, answer)
-                except InputError as error:
-                    if not sys.stdin.isatty():  # Asking again would shift every later answer.
-                        raise
-                    print(error)
-                else:
-                    answers[key] = answer
-                    break
-    print()
-    return answers
+def _situation(home: Path | None = None, at: str | None = None, place: str | None = None, **outdoors: Any) -> Situation:
+    device = _device(home)
+    return device.situation(None if at is None else device.moment(at), place, Outdoors(**outdoors))
 
 
-def _shown(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float | int) else str(value)
-
-
-def _moment(text: str, device: Home) -> datetime:
-    with suppress(ValueError):
-        if 1980 <= (moment := datetime.fromisoformat(text.strip().upper())).year <= 2200:
-            return moment
-    with suppress(ValueError):
-        return datetime.combine(datetime.now(device.owner().zone).date(), time.fromisoformat(text.strip().zfill(5)))
-    raise InputError(f"--at is {text!r}, but must be a time such as 2024-03-05T15:00, or 15:00 for today")
+def _show(view: ModuleType, answer: object, json: bool) -> None:
+    print(msgspec.json.format(msgspec.json.encode(view.as_json(answer))).decode() if json else view.as_text(answer))

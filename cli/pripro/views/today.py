@@ -1,23 +1,23 @@
 """The day, for a person and for a program."""
 
-import textwrap
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 
+from pripro.views.text import counted, paragraphs
 from pripro_client.planning.targets import Status
 from pripro_client.planning.today import Today
-from pripro_common.tasks.sedentary import BLOCK_HOURS
+from pripro_common.tasks.sedentary_features import BLOCK_HOURS
 
-_WIDTH = 80
 _BAR = 30
 
 
 def as_json(today: Today) -> dict[str, Any]:
     targets, age = today.targets, today.data_age
-    return {
+    nudge = today.nudge
+    found = {
         "time": today.now.isoformat(timespec="minutes"),
         "steps": today.steps,
         "goal": today.goal,
@@ -41,37 +41,39 @@ def as_json(today: Today) -> dict[str, Any]:
             "recurring": [each._asdict() for each in today.recurring],
         },
         "recent": today.features._asdict(),
+        "nudge": nudge
+        and {"name": nudge.entry.name, "met": nudge.entry.met, "tags": sorted(nudge.entry.tags), "text": nudge.text},
+        "advice": today.advice,
         "lacks": today.lacks,
         "labels": today.labels,
     }
+    paused = {"goal": None, "probability": None, "reachable_goal": None, "replanned": False, "status": "paused"}
+    return found | paused if today.paused else found
 
 
 def as_text(today: Today) -> str:
-    goal = f"{today.goal:,}" + ("" if today.goal_is_set else ", a goal chosen for you")
-    judged = f", as judged at {today.judged_at}:00" if 0 < today.judged_at < today.now.hour else ""
-    chance = (
-        ""
-        if today.steps >= today.goal
-        else f"Chance of reaching it: {min(max(today.probability, 0.01), 0.99):.0%}{judged}"
-    )
-    parts = [
-        [
-            f"{today.now:%A} {today.now.day} {today.now:%B %Y, %H:%M}",
-            f"Steps: {today.steps:,} of {goal}",
-            chance,
-            _age(today),
-        ],
-        [reason(today)],
-        list(_chart(today)),
-        list(_sitting(today)),
+    return paragraphs(
+        [f"{today.now:%A} {today.now.day} {today.now:%B %Y, %H:%M}", *_progress(today), _age(today)],
+        [reason(today), *today.advice],
+        [] if today.paused else _chart(today),
+        [today.nudge.text] if today.nudge else [],
+        _sitting(today),
         [*today.lacks, *(f"About the models: {label}" for label in today.labels)],
-    ]
-    paragraphs = ([textwrap.fill(line, _WIDTH) for line in part if line] for part in parts)
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+    )
+
+
+def _progress(today: Today) -> Iterator[str]:
+    goal = f" of {today.goal:,}" + ("" if today.goal_is_set else ", a goal chosen for you")
+    yield f"Steps: {today.steps:,}{'' if today.paused else goal}"
+    if not today.paused and today.steps < today.goal:
+        judged = f", as judged at {today.judged_at}:00" if 0 < today.judged_at < today.now.hour else ""
+        yield f"Chance of reaching it: {min(max(today.probability, 0.01), 0.99):.0%}{judged}"
 
 
 def reason(today: Today) -> str:
     """Why the plan is what it is."""
+    if today.paused:
+        return "There is no step goal for now."
     targets, whose = today.targets, "your" if today.pattern.own >= 0.5 else "a typical"
     pattern = f"{whose} {'even' if today.pattern.name == 'uniform' else today.pattern.name} pattern"
     match targets.status:
@@ -135,7 +137,3 @@ def _sitting(today: Today) -> Iterator[str]:
 def _bouts(minutes: float, bouts: float, longest: float, breaks: float) -> str:
     long = f" (the longest {longest:g} h)" if bouts else ""
     return f"{minutes / 60:.1f} h sitting, {counted(bouts, 'long bout')}{long}, {counted(breaks, 'break')}"
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.10g} {noun}{'s' * (count != 1)}"

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from pripro_client.owner import YEARS
 from pripro_common.errors import InputError
 from pripro_common.person import HOURS, Days
 from pripro_common.tables.column import UNKNOWN, Column
@@ -20,7 +21,6 @@ from pripro_common.tables.times import timestamps
 
 MAX_ROWS = 6_000_000
 """More than ten years of minutes."""
-YEARS = 1980, 2200
 _WHEN = "timestamp", "datetime", "date_time", "date", "hour", "time"
 
 

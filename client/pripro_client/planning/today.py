@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from pripro_client.owner import Owner, Span
 from pripro_client.planning import goals, habits
 from pripro_client.planning.targets import Rhythm, Targets, plan_targets
+from pripro_client.recommending.nudges import Nudge, nudge_for
+from pripro_client.recommending.safety import Effort
+from pripro_client.situation import Situation
 from pripro_common import cleaning, sitting
 from pripro_common.arrays import Floats, Model
 from pripro_common.model_folder import Published
@@ -19,9 +22,13 @@ from pripro_common.person import HOURS, Days, Person
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Task
 from pripro_common.tasks.goal import Goal
-from pripro_common.tasks.sedentary import BLOCK_HOURS, Forecast, Sedentary
+from pripro_common.tasks.sedentary import Forecast, Sedentary
+from pripro_common.tasks.sedentary_features import BLOCK_HOURS
 
 T = TypeVar("T", bound=Task)
+
+_MOST_STEPS_AN_HOUR = {Effort.NONE: 0, Effort.LIGHT: 80 * 60, Effort.MODERATE: 120 * 60, Effort.VIGOROUS: np.inf}
+"""Light walking is under 100 steps a minute, and moderate under 130."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,10 @@ class Today:
     usually_sat: sitting.UsualSitting | None
     recurring: list[sitting.Recurring]
     features: cleaning.Features
+    paused: bool
+    """The safety filter allows no step goal, so the goal, its chance and the targets are not to be shown."""
+    advice: list[str]
+    nudge: Nudge | None
     lacks: list[str]
     labels: list[str]
     """What the owner should know of the models, such as that they come from synthetic people."""
@@ -57,25 +68,26 @@ class Today:
     def plan(self) -> dict[int, int]:
         """Targets for the waking hours that are left."""
         hours = np.flatnonzero(self.waking.whole_hours()).tolist()
-        return {hour: int(self.targets.steps[hour]) for hour in hours if hour >= self.now.hour}
+        return {} if self.paused else {hour: int(self.targets.steps[hour]) for hour in hours if hour >= self.now.hour}
 
 
-def plan_today(owner: Owner, days: Days, published: Published | None, now: datetime) -> Today:
-    """`now` is on the owner's wall clock, and `days` holds nothing later."""
+def plan_today(situation: Situation) -> Today:
+    owner, days, now, published = situation.owner, situation.days, situation.now, situation.published
+    gate = situation.gate
     date = np.datetime64(now.date())
     earlier = days[days.dates < date]
     history, models = cleaning.clean(earlier), published.models if published else {}
     hourly = days.steps[-1] if date in days.dates[-1:] else np.full(HOURS, np.nan, np.float32)
     goal = owner.profile.goal or goals.growing_goal(owner.profile, history, date)
+    goal = max(goal // 2, 1) if gate.recovering else goal
     person = Person(msgspec.structs.replace(owner.profile, goal=goal), earlier)
 
     waking = owner.preferences.waking_hours or habits.waking_hours(history)
     awake = waking.whole_hours() & _existing_hours(now, owner.zone)
     pattern = usual_day(person, now.weekday(), models.get("groups"))
     shares = (pattern.shares + 1e-9) * awake
-    rhythm = Rhythm(
-        shares / (shares.sum() or 1), habits.hourly_limits(earlier, awake), goals.usual_total(history) or goal
-    )
+    limits = np.minimum(habits.hourly_limits(earlier, awake), _MOST_STEPS_AN_HOUR[gate.most]) * gate.allows_steps
+    rhythm = Rhythm(shares / (shares.sum() or 1), limits, goals.usual_total(history) or goal)
 
     hour, recorded_until = now.hour + now.minute / 60, int(np.flatnonzero(~np.isnan(hourly)).max(initial=-1)) + 1
     # A gap among the day's records is as much a silence as this source usually has a record at that hour.
@@ -86,6 +98,10 @@ def plan_today(owner: Owner, days: Days, published: Published | None, now: datet
     probability = 1.0 if steps >= goal else _chance(person, date, filled, judged_at, published)
 
     hours_awake, newest = _first_and_last(waking), _newest(days)
+    sitter = replace(person, days=days)
+    present = _forecast(sitter, published, now)
+    # A forecast that rests on none of the owner's data is no reason to disturb them.
+    nudge = nudge_for(situation, awake, present.share if present.known_hours else None)
     return Today(
         now=now,
         hourly=hourly,
@@ -98,7 +114,10 @@ def plan_today(owner: Owner, days: Days, published: Published | None, now: datet
         pattern=pattern,
         waking=waking,
         targets=plan_targets(rhythm, goal, steps, hour, probability, silent=gaps + since),
-        forecast=_forecast(replace(person, days=days), published, now, waking),
+        forecast=_forecast(sitter, published, _next_block(now, waking)),
+        paused=not gate.allows_steps,
+        advice=gate.advice,
+        nudge=nudge,
         sat=sitting.on_day(days, now.date(), hours_awake),
         usually_sat=sitting.usual(days, now.date(), hours_awake),
         recurring=sitting.recurring(days, now.date(), hours_awake),
@@ -122,14 +141,18 @@ def _chance(person: Person, date: np.datetime64, hourly: Floats, hour: int, publ
     return float(task.predict(model, replace(person, days=days), {})[-1, hour])
 
 
-def _forecast(person: Person, published: Published | None, now: datetime, waking: Span) -> Forecast:
-    """Of the next block to start in which the owner is mostly awake."""
+def _forecast(person: Person, published: Published | None, start: datetime) -> Forecast:
+    task, model = _task(Sedentary, published)
+    return task.forecast(model, person, start.date(), start.hour)
+
+
+def _next_block(now: datetime, waking: Span) -> datetime:
+    """The next one to start in which the owner is mostly awake."""
     hours_awake = waking.whole_hours().reshape(-1, BLOCK_HOURS).sum(axis=1)
     start = datetime.combine(now.date(), time())
     while start < now or hours_awake[start.hour // BLOCK_HOURS] < min(BLOCK_HOURS / 2, hours_awake.max()):
         start += timedelta(hours=BLOCK_HOURS)
-    task, model = _task(Sedentary, published)
-    return task.forecast(model, person, start.date(), start.hour)
+    return start
 
 
 def _existing_hours(now: datetime, zone: tzinfo | None) -> NDArray[np.bool_]:

@@ -27,11 +27,12 @@ _OTHER_SPELLINGS = {
 def profiles(table: Mapping[str, Column]) -> list[Profile]:
     """One for each row. What is allowed comes from `Profile` itself."""
     struct: Any = types.type_info(Profile)
-    columns = [_values(table[field.name], field.type.types[0]) for field in struct.fields]
+    columns = [typed_values(table[field.name], field.type.types[0]) for field in struct.fields]
     return [Profile(**dict(zip(PROFILE_COLUMNS, row, strict=True))) for row in zip(*columns, strict=True)]
 
 
-def _values(column: Column, kind: types.Type) -> NDArray[np.object_]:
+def typed_values(column: Column, kind: types.Type) -> NDArray[np.object_]:
+    """Each row's value as a field of that type, or None."""
     match kind:
         case types.BoolType():
             return column.flags()

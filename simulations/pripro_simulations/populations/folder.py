@@ -38,7 +38,7 @@ def load_population(folder: Path) -> Population:
     if "profiles" not in paths:
         raise InputError(f"{folder} has no profiles.csv, which lists the people")
     table = read_table(paths["profiles"], *_FILES["profiles"], _MAX_ROWS["profiles"])
-    people, synthetic = _profiles(table), any(table["synthetic"].flags())
+    people, synthetic = _profiles(table), all(table["synthetic"].flags())
 
     parts: dict[str, dict[str, Any]] = {user: {} for user in people}
     for name, part, by_user in (

@@ -1,0 +1,180 @@
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pripro_client.diary import Event
+from pripro_client.planning.today import plan_today
+from pripro_client.recommending import fitness
+from pripro_client.recommending.dose import Week, next_target
+from pripro_client.recommending.suggestions import Suggester
+from pripro_client.recommending.week import plan_week
+from pripro_client.situation import Situation
+from pripro_common.catalogue.entries import default_catalogue
+from pripro_common.model_folder import Published
+from pripro_common.person import Days
+from pripro_common.plan import Plan
+from pripro_common.study import Study
+from pripro_common.tasks.contract import Release
+from pripro_common.tasks.registry import known_tasks
+from pripro_simulations.owners import live
+from support import owner
+
+NOW = datetime(2024, 3, 6, 15)
+FIT = owner(age=40, gender="male", bmi=25, weight_kg=70, screened=1, activity_rating=6, office_hours="9-12")
+NONE = Days.none()
+
+
+def said(kind, name, days_ago=0, **details):
+    return Event(NOW - timedelta(days_ago), kind, default_catalogue().find(name).name, **details)
+
+
+def situation(*events, person=FIT, now=NOW, days=NONE, **more):
+    return Situation(person, days, now, events=events, **more)
+
+
+def top(situation, count=5):
+    return [each.entry for each in Suggester(situation).ranked(count)]
+
+
+def test_fitness_follows_the_published_equations():
+    man = owner(age=40, gender="male", bmi=25, activity_rating=3)
+    assert 3.5 * fitness.metmax(man) == pytest.approx(39.02, abs=0.01)
+    assert [fitness.met_at(share, fitness.metmax(man)) for share in (0.4, 0.59)] == pytest.approx([5.1, 7], abs=0.05)
+    assert 3.5 * fitness.metmax(owner(age=40, gender="female", bmi=25)) == pytest.approx(31.81)
+    assert fitness.metmax(owner(age=40, bmi=25, vo2max=14)) == 4
+
+
+def test_over_twelve_weeks_feedback_helps_and_no_dose_breaks_the_progression_rule():
+    lives = {feedback: [list(live(n, 12, feedback=feedback)) for n in range(12)] for feedback in (True, False)}
+
+    shares = {
+        feedback: sum(week.accepted for life in each for week in life)
+        / sum(week.offered for life in each for week in life)
+        for feedback, each in lives.items()
+    }
+    assert shares[True] > shares[False] + 0.1
+    rises = 0
+    for before, after in (pair for life in lives[True] for pair in pairwise(life)):
+        old, new = before.programme.dose.met_minutes, after.programme.dose.met_minutes
+        assert new <= min(old + max(0.1 * old, 50), 1000)
+        assert new <= old or not (before.strained or before.met_minutes < 0.8 * old)
+        assert sum(each.met_minutes for each in after.programme.sessions) <= new
+        rises += new > old
+    assert rises > 10
+
+
+@given(st.integers(0, 1000), st.floats(0, 5000), st.booleans())
+def test_any_week_moves_the_dose_within_the_rule(target, done, strained):
+    new, _ = next_target(target, Week(done, strained=strained))
+    assert 0 <= new <= min(target + max(0.1 * target, 50), 1000)
+    assert new <= target or (done >= 0.8 * target and not strained)
+
+
+def test_someone_who_keeps_to_the_programme_reaches_500_and_stays_under_1000():
+    events, targets = [], []
+    for week in range(30):
+        now = NOW + timedelta(weeks=week)
+        programme = plan_week(situation(*events, person=owner(age=40, screened=1, active=0), now=now))
+        events += [Event(now, "done", each.entry.name, each.minutes * len(each.days)) for each in programme.sessions]
+        targets.append(programme.dose.met_minutes)
+    assert targets[0] == 50
+    assert targets[12] >= 500
+    assert 950 <= targets[-1] <= 1000
+
+
+def test_the_dose_is_spread_over_what_was_chosen_with_its_calories():
+    programme = plan_week(situation(said("chosen", "swimming"), said("chosen", "tennis")))
+
+    by_family = {each.entry.family: each for each in programme.sessions}
+    swim = by_family["swimming"]
+    assert by_family["tennis"].reason == swim.reason == "You chose it."
+    assert swim.calories == round(swim.met * 70 * swim.minutes * len(swim.days) / 60)
+    assert 0.95 < sum(each.met_minutes for each in programme.sessions) / programme.dose.met_minutes <= 1
+
+
+def test_far_too_much_brings_a_warning():
+    assert "Take it easy" in plan_week(situation(said("done", "running", minutes=300))).advice[-1]
+
+
+def test_a_rejected_activity_leaves_the_programme_and_gets_alternatives():
+    first = plan_week(situation()).sessions[0].entry
+    programme = plan_week(situation(said("rejected", first.name)))
+
+    assert first not in [each.entry for each in (*programme.sessions, *programme.suggestions)]
+    assert len(programme.alternatives[first.name]) == 3
+    assert all(len(each.tags & first.tags) >= 3 for each in programme.alternatives[first.name])
+
+
+def test_recent_weeks_weigh_more():
+    for old, new in ("tennis", "swimming"), ("swimming", "tennis"):
+        assert top(situation(said("liked", old, 60), said("liked", new, 1)))[0].family == new
+
+
+def test_tastes_count_most_in_their_own_place():
+    tastes = said("regular", "weight lifting", place="gym"), said("regular", "yoga", place="home")
+    assert "yoga" in top(situation(*tastes, place="home"))[0].tags
+    assert "strength" in top(situation(*tastes, place="gym"))[0].tags
+
+
+def test_office_hours_come_from_the_profile_or_the_calendar():
+    assert [situation(now=NOW.replace(hour=hour)).context.office_hours for hour in (10, 15)] == [True, False]
+    assert {"short_bout", "work"} <= top(situation(busy=True))[0].tags
+
+
+def test_exploration_grows_down_the_list_and_the_list_is_varied():
+    lists = [Suggester(situation(now=NOW + timedelta(weeks=week))).ranked(10) for week in range(80)]
+
+    explored = np.mean([["different" in each.reason for each in ranked] for ranked in lists], axis=0)
+
+    assert 0 == explored[0] < explored[1:4].mean() < explored[7:].mean()
+    assert min(len({each.entry.family for each in ranked}) for ranked in lists) >= 5
+
+
+def test_a_published_cube_lifts_what_people_do_and_the_diary_feeds_the_next_upload():
+    plan = Plan(Study(activities=list(default_catalogue().families), tasks={"cube": {}}), known_tasks())
+    cube, rng = plan.stages["cube"].task, np.random.default_rng(0)
+    model = cube.first_model({}, rng)
+
+    def upload(*events):
+        return cube.vector(cube.prepare(situation(*events).person, {}), model, rng)
+
+    golfer = upload(said("done", "golf", minutes=60))
+    table = np.outer(golfer[: cube.taste], golfer)
+    published = Published(
+        plan.study, {"cube": cube}, {"cube": cube.next_model(model, {}, Release(table, 1000, 1e-3, 1, 1))[0]}, []
+    )
+
+    def place(**more):
+        return [each.family for each in top(situation(**more), None)].index("golf")
+
+    assert place(published=published) < place()
+    assert not np.allclose(upload(said("liked", "golf")), upload())
+    assert np.allclose(upload(said("liked", "golf", 1), said("rejected", "golf")), upload())
+
+
+def test_ratings_correct_the_persons_own_met():
+    entry = default_catalogue().find("tennis")
+    easy, hard = (situation(said("done", "tennis", minutes=30, borg=borg)).mets[entry.name] for borg in (8, 19))
+    assert 0.7 * entry.met <= easy < entry.met < hard <= 1.4 * entry.met
+
+
+def nudges(steps_an_hour, days=1):
+    """Asks every half hour, as a device would, and notes each nudge that it shows."""
+    shown = []
+    for half_hour in range(48 * days):
+        now = datetime(2024, 3, 6) + timedelta(minutes=30 * half_hour)
+        steps = np.full((now.day - 5, 24), float(steps_an_hour))
+        steps[-1, now.hour :] = np.nan
+        history = Days.of_steps(np.datetime64("2024-03-06") + np.arange(len(steps)), steps)
+        if plan_today(situation(now=now, days=history, nudged=shown)).nudge and not now.minute:
+            shown.append(now)
+    return [(each.day, each.hour) for each in shown]
+
+
+def test_nudges_keep_to_quiet_hours_and_limits_and_back_off_when_ignored():
+    assert nudges(0, days=2) == [(6, 8), (6, 10), (6, 12), (7, 8)]
+    assert nudges(600) == nudges(np.nan) == []
