@@ -253,13 +253,14 @@ def test_a_person_is_never_scored_by_a_forest_that_saw_them(save):
 
 
 def test_train_prints_its_scores_and_keeps_other_files(motion, save, tmp_path):
-    first, second, out = save(samples(), "a.csv"), save(samples(seed=1), "b.csv"), tmp_path / "new" / "model"
+    first, second = (save(samples(np.repeat(DAY, 4), seed=seed), f"{seed}.csv") for seed in (1, 2))
+    out = tmp_path / "new" / "model"
     assert "two people" in motion("train", first, "--out", out)
     assert ["macro-F1", "1.000", "1.000"] in map(str.split, motion("train", first, second, "--out", out).splitlines())
     assert "not a motion model" in motion("train", first, "--out", second, status=2)
     assert "label column" in motion("train", save(samples().drop(columns="label")), "--out", out, status=2)
     assert "'=1+1'" in motion("train", save(samples().replace("walking", "=1+1")), "--out", out, status=2)
-    assert recognise(second, out) == BOUTS
+    assert recognise(save(samples()), out) == BOUTS
 
 
 def test_classify_writes_csv(motion, save, model):

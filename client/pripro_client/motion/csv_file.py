@@ -37,6 +37,8 @@ _PEOPLE = "person", "subject", "user", "participant", "person_id", "subject_id",
 _TRIALS = "trial", "recording", "session"
 _UNIX_TIMES = 946_684_800, 4_102_444_800
 """From 2000 to 2100. Other numbers count from some unknown moment."""
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
+"""A comma that cannot be a thousands separator."""
 _FRACTION = re.compile(r"(:\d\d:\d\d)[.,](\d+)")
 
 Table = Mapping[str, Column]
@@ -97,8 +99,11 @@ def _samples(table: Table, path: Path) -> Floats:
 
 def _numbers(column: Column) -> Floats:
     """Nearly every cell differs here, so plain numbers take a quicker way."""
+    texts = column.texts
+    if any(map(_DECIMAL_COMMA.fullmatch, texts[:1000])) and not any("." in text for text in texts):
+        texts = [text.replace(",", ".") for text in texts]
     try:
-        return np.array([math.nan if text in UNKNOWN else float(text) for text in column.texts])[column.codes]
+        return np.array([math.nan if text in UNKNOWN else float(text) for text in texts])[column.codes]
     except ValueError:
         return numbers(column, -1e19, 1e19)
 
