@@ -15,6 +15,8 @@ def describe(plan: Plan) -> list[str]:
     return [
         f'"{study.name}" is planned for {study.participants:,} people. Their raw data stays on their devices.',
         *(_stage(name, stage, study.participants) for name, stage in plan.stages.items()),
+        f"Each season begins with {study.warm_up_days:g} days for enrolling and gathering data. Then a round opens "
+        f"every {plan.round_seconds / 3600:.3g} hours, and a device that is away misses only that round.",
         f"Cost: a person who takes part in every round spends ε = {accounting.epsilon(season, study.delta):.2f} "
         f"(δ = {study.delta:g}) in a season of 13 weeks, over all tasks together, and "
         f"ε = {accounting.epsilon(4 * season, study.delta):.1f} in a year of four seasons. Suppose that a server knew "

@@ -84,6 +84,8 @@ class Round(Struct, frozen=True, array_like=True):
     """How many numbers at the start of a vector make the rows of a table, or 0 for a sum."""
     noise_scale: int
     """The standard deviation of one server's noise, where CLIP is the most that one person can move the result."""
+    opens: int = 0
+    """When the calendar has it open, in Unix seconds."""
 
 
 class Announcement(Struct, frozen=True):

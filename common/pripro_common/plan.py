@@ -4,6 +4,7 @@ import graphlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from msgspec import structs, to_builtins
 
@@ -13,7 +14,7 @@ from pripro_common.crypto.masking import CLIP
 from pripro_common.errors import InputError, PeerError
 from pripro_common.messages import Round
 from pripro_common.settings import SettingError, checked
-from pripro_common.study import Study
+from pripro_common.study import DAY_SECONDS, SEASON_SECONDS, Study
 from pripro_common.tasks.contract import Task
 from pripro_common.tasks.registry import Registry
 
@@ -51,6 +52,17 @@ class Plan:
         }
         self.study = structs.replace(study, tasks=settings)
         self.digest = self.study.digest()
+        counts = [stage.rounds for stage in self.stages.values()]
+        self._rounds_before = dict(zip(self.stages, accumulate([0, *counts]), strict=False))
+        self.round_seconds = _round_seconds(study, sum(counts))
+        self._start = study.start.timestamp() if study.start else 0.0
+
+    def season_at(self, moment: float) -> int:
+        """For a Unix time. The first season also covers the time before the study starts, so that people can enrol."""
+        return max(1, 1 + int((moment - self._start) // SEASON_SECONDS))
+
+    def season_start(self, season: int) -> float:
+        return self._start + (season - 1) * SEASON_SECONDS
 
     def rounds(self, season: int) -> Iterator[Round]:
         for stage in self.stages.values():
@@ -65,7 +77,9 @@ class Plan:
         return stage
 
     def _round(self, stage: Stage, season: int, number: int) -> Round:
-        return Round(self.digest, season, stage.task.name, number, stage.task.size, stage.task.taste, stage.noise_scale)
+        task, turn = stage.task, self._rounds_before[stage.task.name] + number - 1
+        opens = int(self.season_start(season)) + int(self.study.warm_up_days * DAY_SECONDS + turn * self.round_seconds)
+        return Round(self.digest, season, task.name, number, task.size, task.taste, stage.noise_scale, opens)
 
 
 def build_task(name: str, study: Study, registry: Registry) -> Task:
@@ -98,3 +112,13 @@ def _stage(task: Task, share: float) -> Stage:
     if scale > MAX_NOISE_SCALE:
         raise SettingError(("epsilon",), f"it leaves too little for {rounds} rounds of {task.name}")
     return Stage(task, share, rounds, math.ceil(scale))
+
+
+def _round_seconds(study: Study, rounds: int) -> float:
+    room = SEASON_SECONDS - study.warm_up_days * DAY_SECONDS
+    if study.round_hours is None:
+        return 0.9 * room / rounds  # The rest is for a server that was down to catch up in.
+    if 3600 * study.round_hours * rounds > room:
+        cause = f"{rounds} rounds do not fit in the {room / DAY_SECONDS:g} days that the warm-up leaves of a season"
+        raise SettingError(("round_hours",), cause)
+    return 3600 * study.round_hours

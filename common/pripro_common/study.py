@@ -1,6 +1,7 @@
 """A study: the one file that the simulator, the servers and the devices all work from."""
 
 import hashlib
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -8,6 +9,8 @@ from msgspec import Meta, Struct
 
 MAX_COHORT = 100_000
 """More uploads than this could overflow a sum modulo 2^32."""
+DAY_SECONDS = 86_400
+SEASON_SECONDS = 91 * DAY_SECONDS
 MAX_ACTIVITIES = 200
 MAX_CONTEXTS = 12
 
@@ -26,6 +29,19 @@ class Study(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     minimum_cohort: Annotated[
         int, Meta(ge=2, le=MAX_COHORT, description="A round with fewer uploads releases nothing.")
     ] = 10
+    start: (
+        Annotated[datetime, Meta(tz=True, description="When season 1 begins. Left out, it is when the RSP is set up.")]
+        | None
+    ) = None
+    warm_up_days: Annotated[
+        float, Meta(ge=0, le=84, description="Each season's first days, in which devices enrol and gather data.")
+    ] = 14.0
+    round_hours: (
+        Annotated[
+            float, Meta(ge=1e-4, le=2184, description="How long a round is open. Left out, they fill the season.")
+        ]
+        | None
+    ) = None
     activities: Annotated[
         list[Name],
         Meta(

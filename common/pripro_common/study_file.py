@@ -43,7 +43,9 @@ def read_study(path: Path, registry: Registry, **defaults: Any) -> Study:
 def study_text(plan: Plan) -> str:
     """The study with every setting spelled out and explained."""
     lines = ["# A PriPro study. `pripro study describe FILE` says what it releases and what that costs.", ""]
-    lines += _explained(plan.study, skip="tasks")
+    lines += _explained(
+        plan.study, "tasks", {"start": "2030-01-07T00:00:00Z", "round_hours": round(plan.round_seconds / 3600, 1)}
+    )
     for name, stage in plan.stages.items():
         lines += ["", f"[tasks.{name}]", *_explained(stage.task.settings, unset={"rounds": stage.rounds})]
     return "\n".join(lines) + "\n"
