@@ -88,6 +88,11 @@ class Task(ABC):
         """0 if vectors are summed. Otherwise they make a table: the sum of outer(vector[:taste], vector)."""
         return 0
 
+    @property
+    def bearable_noise(self) -> float:
+        """The noise on each number of the mean, averaged over all its releases, beyond which it learns little."""
+        return 0.1
+
     def prepare(self, person: Person, earlier: Models) -> Any:
         """On the device: whatever `vector` needs that stays the same from round to round."""
         return person

@@ -9,9 +9,10 @@ from pripro_common.tasks.cube import Cube
 from pripro_common.tasks.exercise import Exercise
 from pripro_common.tasks.goal import Goal
 from pripro_common.tasks.groups import Groups
+from pripro_common.tasks.outcomes import Outcomes
 from pripro_common.tasks.sedentary import Sedentary
 
-BUILT_IN: tuple[type[Task], ...] = (Goal, Sedentary, Groups, Cube, Exercise)
+BUILT_IN: tuple[type[Task], ...] = (Goal, Sedentary, Groups, Cube, Exercise, Outcomes)
 
 Registry = dict[str, type[Task]]
 

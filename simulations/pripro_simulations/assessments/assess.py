@@ -7,7 +7,7 @@ import numpy as np
 
 from pripro_common.person import Person
 from pripro_common.tasks.contract import Task
-from pripro_simulations.assessments import cube, goal, groups, ranking, sedentary
+from pripro_simulations.assessments import cube, goal, groups, outcomes, ranking, sedentary
 from pripro_simulations.assessments.assessment import MOST_PEOPLE, Assessment
 from pripro_simulations.federation import Record
 from pripro_simulations.plugins import blamed_on
@@ -50,6 +50,8 @@ def _where(scenario: Scenario, test: list[Person]) -> str:
 def _assess(scenario: Scenario, record: Record, task: Task) -> Assessment:
     if task.name not in record.models:
         return Assessment(task.name, {}, ["No round reached the minimum cohort, so no model was published."])
+    if task.name == "outcomes":  # It describes those who took part, so it needs no test people.
+        return outcomes.assess(scenario, record)
     if lacking := [kind for kind in task.inputs if not scenario.test.has(kind)]:
         return Assessment(task.name, {}, [f"Not scored: the test people have no {' or '.join(lacking)}."])
     test = sample(scenario.test, MOST_PEOPLE)
