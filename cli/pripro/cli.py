@@ -35,7 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> ArgumentParser:
     parser = ArgumentParser("pripro", description="Privacy-first federated learning that helps people move more.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    _simulation_options(_command(commands, "simulate", "Run a private federation of simulated phones."))
+    simulate = _command(commands, "simulate", "Run a private federation of simulated phones.")
+    _simulation_options(simulate)
+    simulate.add_argument("--calendar", action="store_true", help="let data arrive day by day, as in a deployment")
+    simulate.add_argument("--churn", type=float, metavar="F", help="with it, the share who join late; as many leave")
 
     attack = _command(commands, "attack", "Attack a simulated federation, beside its clean and undefended twins.")
     _attack_options(attack)

@@ -25,6 +25,8 @@ class Options:
     tasks: tuple[str, ...] | None = None
     seed: int | None = None
     availability: float = 1.0
+    calendar: bool = False
+    churn: float = 0.0
     engine: str = "local"
     he: str | None = None
     plugins: tuple[Path, ...] = ()
@@ -36,6 +38,9 @@ class Options:
         check_range("seed", self.seed, 0, 2**63)
         if not 0 < self.availability <= 1:
             raise InputError(f"--availability must be above 0 and at most 1, not {self.availability}")
+        check_range("churn", self.churn, 0, 0.5)
+        if self.churn and not self.calendar:
+            raise InputError("--churn needs --calendar")
         if self.tasks == ():
             raise InputError("--tasks names no task")
         if self.engine not in ENGINES:

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 from pripro_common import accounting
 from pripro_common.errors import PriProError
 from pripro_server.rounds import Outcome
-from pripro_simulations import output
+from pripro_simulations import calendar, output
 from pripro_simulations.assessments.assess import assess
 from pripro_simulations.assessments.assessment import Assessment
 from pripro_simulations.federation import Federation, Record
@@ -99,8 +99,12 @@ class Result:
 def simulate(scenario: Scenario, on_round: Callable[[Outcome], None] = lambda _: None) -> Result:
     started, options = time.perf_counter(), scenario.options
     federation = Federation(scenario.plan, options.seed)
+    people = list(scenario.phones.people.values())
+    if options.calendar:
+        labels = [*scenario.labels, calendar.label(scenario.plan, len(people), options.churn)]
+        scenario = replace(scenario, labels=labels)
     record = federation.run(
-        federation.enrol(scenario.phones.people.values()),
+        calendar.enrol_by_calendar(federation, people, options.churn) if options.calendar else federation.enrol(people),
         engine=options.engine,
         availability=options.availability,
         plugins=scenario.plugins,
