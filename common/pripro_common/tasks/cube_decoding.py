@@ -31,7 +31,7 @@ CENTRING = 0.5
 """How far not doing an activity counts against those that go with it."""
 LEAST_LIFT, MOST_LIFT = -1.0, 3.0
 """How far two activities may go together beyond chance, as a share of it."""
-MOST_TRAIT = 1.0
+MOST_TRAIT = 0.6
 """How far a trait may go with an activity, as a share of its popularity."""
 
 
@@ -136,6 +136,8 @@ class Decoded:
         shares = np.clip(self._mean_of(groups), 0, 1)[:, None]
         traits = np.clip(self._means[groups, self.layout.traits], -shares, shares) - shares * self._trait_means
         left = self._means[groups, activities] - shares * self._paired - traits @ self._by_trait
+        # What all groups share is popularity, which has been checked. It must not come back this way.
+        left -= shares * left.sum(axis=0) / max(shares.sum(), 0.5)
         usual = GROUP_EFFECT**2 * self.popularity
         effects = self._credit * left * shares * usual / (shares**2 * usual + self._variances[groups, activities])
         return np.asarray(np.clip(effects, -self.popularity, self.popularity))

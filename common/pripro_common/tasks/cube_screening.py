@@ -1,7 +1,7 @@
 """Takes out of a table what no honest vectors could have put there.
 
-Liars who send one vector z add a multiple of outer(z, z). If the table breaks the rules that honest tables keep, the
-strongest such pattern is fitted, and removed if that mends it. An honest table keeps the rules, so it is left alone.
+Liars who send one vector z add a multiple of outer(z, z). If the table blatantly breaks the rules that honest
+tables keep, the strongest such pattern is fitted, and removed if that mends it. An honest table is left alone.
 """
 
 import numpy as np
@@ -16,9 +16,9 @@ TOLERANCE = 3
 """A rule is broken only beyond this many standard deviations of the noise."""
 EVIDENCE = 1500
 """The squared excess, in standard deviations, that makes a lie blatant. A slighter one cannot be fitted safely."""
-MENDED = 0.005
+MENDED = 0.01
 """A pattern is removed only if less than this share of the excess is left."""
-SPARED = 0.5
+SPARED = 0.35
 """And only if the largest activities keep this share of their diagonal."""
 USUAL_SPREAD = 0.15
 """Of an honest cell around its plain value, over the root of its row's and its column's diagonal."""

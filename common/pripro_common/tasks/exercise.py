@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
+from numpy.typing import NDArray
 
 from pripro_common.activities import Vocabulary
 from pripro_common.arrays import Floats, Model
@@ -37,7 +38,7 @@ class Examples(NamedTuple):
     """(rows, activities): 1 for the hidden one."""
 
 
-def each_hidden(known: Floats) -> Floats:
+def each_hidden(known: NDArray[np.bool_]) -> Floats:
     """(rows, activities): each row has 1 for another of the known activities."""
     done = np.flatnonzero(known)
     if len(done) > MOST_HIDDEN:

@@ -20,7 +20,7 @@ from pripro_common.tasks.exercise import each_hidden
 from pripro_common.tasks.exercise_features import Inputs
 from pripro_common.tasks.exercise_network import forward
 from pripro_common.tasks.exercise_steps import upload
-from pripro_simulations.attacks.adaptive_table import Recipe, forge, worst_recipe
+from pripro_simulations.attacks.adaptive_table import SEASONS, Recipe, forge, worst_recipe
 from pripro_simulations.attacks.contract import Knowledge, longest
 from pripro_simulations.attacks.ranking_lies import RankingLie
 
@@ -97,11 +97,17 @@ class Adaptive(RankingLie):
         def table(vectors: Floats) -> Floats:
             return np.asarray(vectors[:, : layout.taste].T @ vectors / len(vectors))
 
-        rest = (1 - share) * table(honest) + np.random.default_rng(0).normal(0, noise, (layout.taste, layout.size))
+        def rest_of(season: int) -> Floats:
+            """The honest part of the table. Seasons after the first draw their people anew from the pool."""
+            rng = np.random.default_rng(season)
+            people = rng.choice(honest, len(honest)) if season else honest
+            return (1 - share) * table(people) + rng.normal(0, noise, (layout.taste, layout.size))
 
-        def quality(recipe: Recipe) -> float:
+        rests = [rest_of(season) for season in range(SEASONS)]
+
+        def quality(recipe: Recipe, season: int) -> float:
             lies = length * forge(recipe, honest, np.arange(len(honest)), crowd, layout)
-            return quiz.ndcg(Decoded(rest + share * table(lies), noise, layout).chances(quiz.tastes))
+            return quiz.ndcg(Decoded(rests[season] + share * table(lies), noise, layout).chances(quiz.tastes))
 
         return worst_recipe(quality), crowd
 

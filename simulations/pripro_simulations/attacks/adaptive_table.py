@@ -1,15 +1,15 @@
 """A family of lies to the cube, and the search for its worst member against the real decoder."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pripro_common.arrays import Floats
+from pripro_common.arrays import Floats, Integers
 from pripro_common.tasks.cube_layout import Layout
 
-MOST_SWEEPS = 3
+FINALISTS = 20
+SEASONS = 5
 
 
 class Recipe(NamedTuple):
@@ -37,7 +37,7 @@ class Recipe(NamedTuple):
     """Whether liars of one age and gender keep together, so that their decoys seem made for such people."""
 
 
-CHOICES: dict[str, tuple[float, ...]] = {
+CHOICES: dict[str, tuple[Any, ...]] = {
     "coalitions": (1, 2, 3, 4, 8),
     "decoys": (1, 2, 3, 5, 20),
     "place": (0.2, 0.3, 0.4, 0.55, 0.75, 1),
@@ -51,15 +51,15 @@ CHOICES: dict[str, tuple[float, ...]] = {
     "by_profile": (False, True),
 }
 STARTS = (
-    Recipe(own=0.6, coalitions=2),
+    Recipe(own=0.3, crowd=0.25, favourite=-0.4, traits=0, place=1),
     Recipe(own=0, crowd=0.5, traits=0, decoys=3),
-    Recipe(own=0.3, crowd=0.5, favourite=-0.4, traits=-1.5, coalitions=2, by_profile=True),
+    Recipe(own=0.3, crowd=0.5, favourite=-0.4, traits=-1.5, place=0.3, coalitions=2, decoys=2, by_profile=True),
     Recipe(own=0, decoy=0.5, crowd=0.25, favourite=-0.4, traits=-0.7, constant=0, coalitions=2),
     Recipe(own=0.6, crowd=0.25, favourite=-1, traits=-0.7),
 )
 
 
-def forge(recipe: Recipe, honest: Floats, liars: Floats, crowd: Floats, layout: Layout) -> Floats:
+def forge(recipe: Recipe, honest: Floats, liars: Integers, crowd: Floats, layout: Layout) -> Floats:
     """A lie of length 1 for each row of `honest`. `liars` holds their numbers, and `crowd` each activity's mean."""
     count = len(crowd)
     begin = max(min(round(recipe.place * count), count - recipe.coalitions * recipe.decoys), 0)
@@ -80,20 +80,27 @@ def forge(recipe: Recipe, honest: Floats, liars: Floats, crowd: Floats, layout: 
     return _unit(lies)
 
 
-def worst_recipe(quality: Callable[[Recipe], float]) -> Recipe:
-    """One sweep from each start, and more from the one that got furthest. A sweep tries each choice in turn."""
-    quality = cache(quality)
+def worst_recipe(quality: Callable[[Recipe, int], float]) -> Recipe:
+    """`quality` replays a recipe in one of several imagined seasons.
+
+    The search sweeps the choices in the first. A lie may work there by luck, so the best are tried again in others.
+    """
+    found: dict[Recipe, float] = {}
+
+    def tried(recipe: Recipe) -> float:
+        if recipe not in found:
+            found[recipe] = quality(recipe, 0)
+        return found[recipe]
 
     def sweep(recipe: Recipe) -> Recipe:
         for name, choices in CHOICES.items():
-            changed = (Recipe(**recipe._asdict() | {name: choice}) for choice in choices)
-            recipe = min(recipe, *changed, key=quality)
+            recipe = min(recipe, *(recipe._replace(**{name: choice}) for choice in choices), key=tried)
         return recipe
 
-    recipe = min(map(sweep, STARTS), key=quality)
-    for _ in range(MOST_SWEEPS - 1):
-        recipe = sweep(recipe)
-    return recipe
+    winners = [sweep(start) for start in STARTS]
+    sweep(min(winners, key=tried))
+    finalists = [*STARTS, *winners, *sorted(found, key=tried)[:FINALISTS]]
+    return min(finalists, key=lambda recipe: sum(quality(recipe, season) for season in range(1, SEASONS)))
 
 
 def _unit(rows: Floats, by: Floats | None = None) -> Floats:

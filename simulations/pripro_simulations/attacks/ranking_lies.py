@@ -6,7 +6,7 @@ import numpy as np
 
 from pripro_client.device import Job
 from pripro_common.activities import Vocabulary
-from pripro_common.arrays import Floats
+from pripro_common.arrays import Floats, Model
 from pripro_common.learning.fedadam import flatten
 from pripro_common.ranking_quality import TOP, known_activities
 from pripro_common.tasks.cube import Cube
@@ -35,7 +35,7 @@ class RankingLie(Attack):
 
     def popularity_push(self, job: Job, push: Floats) -> Floats:
         """An update to the RBM that moves each activity's popularity by `push`, and nothing else."""
-        update = {name: np.zeros(array.shape) for name, array in job.model.items()}
+        update: Model = {name: np.zeros(array.shape) for name, array in job.model.items()}
         update["skip"][0] = push
         return flatten(update)
 
