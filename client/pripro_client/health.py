@@ -1,9 +1,13 @@
 """The owner's answers to screening. Only the safety filter reads them; no task does."""
 
-from datetime import datetime
-from typing import Annotated
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+
+FEVER_REST = timedelta(hours=48)
+_NEED_CLEARANCE = "symptoms", "supervised_only", "heart_disease", "stroke", "diabetes", "kidney_disease", "foot_ulcer"
 
 
 class Health(Struct, frozen=True, kw_only=True):
@@ -32,3 +36,18 @@ class Health(Struct, frozen=True, kw_only=True):
     screened_on: datetime | None = None
     cleared_on: datetime | None = None
     fever_ended: datetime | None = None
+
+
+def implied(changes: Mapping[str, Any], before: Mapping[str, Any], now: datetime) -> dict[str, Any]:
+    """What else changes with these answers: the dates that rules count from, and answers that no longer hold."""
+    found: dict[str, Any] = {}
+    if before.get("screened") and any(changes.get(key) and not before.get(key) for key in _NEED_CLEARANCE):
+        found |= {"cleared": None, "cleared_on": None}
+    found |= {f"{key}_on": now if changes[key] else None for key in ("screened", "cleared") if key in changes}
+    if "infection" in changes:
+        found["head_cold"] = None  # It was said of the last infection.
+    if before.get("infection") and not before.get("head_cold") and not changes.get("infection", True):
+        found["fever_ended"] = max(now - FEVER_REST, before.get("fever_ended", datetime.min))
+    if before.get("fever") and not changes.get("fever", True):
+        found["fever_ended"] = now
+    return found

@@ -14,12 +14,11 @@ import safetensors.numpy
 
 from pripro_client import store
 from pripro_client.diary import Event, Kind
-from pripro_client.health import Health
+from pripro_client.health import implied
 from pripro_client.importers.calendar import busy_times
 from pripro_client.importers.typed import Found, read_typed
 from pripro_client.owner import Owner, moment, parse
 from pripro_client.recommending.outdoors import Outdoors
-from pripro_client.recommending.safety import FEVER_REST
 from pripro_client.situation import PLACES, Situation
 from pripro_common.catalogue.entries import Catalogue, Entry, read_catalogue
 from pripro_common.errors import InputError, PeerError
@@ -89,7 +88,7 @@ class Home:
         values = dict(parse(key, text) for key, text in typed.items())
         with store.opened(self.path, writing=True) as opened:
             before = opened.owner()
-            opened.set_profile(_dates_of(values, before.health, before.local(None).replace(microsecond=0)) | values)
+            opened.set_profile(implied(values, before.values, before.local(None).replace(microsecond=0)) | values)
             return opened.owner()
 
     def import_file(self, path: Path, timezone: str | None = None) -> tuple[Found, store.Added]:
@@ -165,16 +164,6 @@ class Home:
 def _check_place(place: str | None) -> None:
     if place not in (None, *PLACES):
         raise InputError(f"the place is {place!r}, but must be one of {', '.join(PLACES)}")
-
-
-def _dates_of(changes: Mapping[str, Any], before: Health, now: datetime) -> dict[str, datetime | None]:
-    """Screening and clearance last a year, and the return from an illness is gradual, so each is dated."""
-    dates = {f"{key}_on": now if changes[key] else None for key in ("screened", "cleared") if key in changes}
-    if before.infection and not before.head_cold and not changes.get("infection", True):
-        dates["fever_ended"] = max(now - FEVER_REST, before.fever_ended or datetime.min)
-    if before.fever and not changes.get("fever", True):
-        dates["fever_ended"] = now
-    return dates
 
 
 def _published(files: dict[str, bytes]) -> Published | None:

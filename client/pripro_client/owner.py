@@ -23,6 +23,7 @@ from pripro_common.tables.times import time_of_day
 
 _DAY = HOURS * 60
 YEARS = 1980, 2200
+_AGE_WORDS = {"child": 17, "teen": 17, "minor": 17, "adolescent": 17, "senior": 65, "older": 65, "elder": 65}
 
 
 class Span(msgspec.Struct, frozen=True, array_like=True):
@@ -86,6 +87,23 @@ class Owner:
         """Those that are set."""
         parts = map(msgspec.structs.asdict, (self.profile, self.health, self.preferences))
         return {key: value for part in parts for key, value in part.items() if value is not None}
+
+    @property
+    def age(self) -> float | None:
+        """As stated, or else from an age group that lies wholly under 18 or wholly from 60."""
+        if self.profile.age is not None:
+            return self.profile.age
+        group = (self.profile.age_group or "").lower()
+        ages = [int(each) for each in re.findall(r"\d+", group)] or [
+            age for word, age in _AGE_WORDS.items() if word in group
+        ]
+        if not ages:
+            return None
+        if re.search("<|under|below", group):
+            return 17 if ages[0] <= 18 else None
+        if min(ages) >= 60:
+            return min(ages)
+        return max(ages) if max(ages) < 18 and not re.search("[>+]|over", group) else None
 
     def local(self, moment: datetime | None) -> datetime:
         """On the owner's wall clock. None is now."""

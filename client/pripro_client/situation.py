@@ -9,8 +9,9 @@ from pripro_client import diary
 from pripro_client.diary import Diary, Event
 from pripro_client.owner import Owner
 from pripro_client.recommending import fitness
+from pripro_client.recommending.gate import Gate
 from pripro_client.recommending.outdoors import Outdoors
-from pripro_client.recommending.safety import Gate, gate_for
+from pripro_client.recommending.safety import gate_for
 from pripro_common.activities import OFFICE_DAYS, Context, Vocabulary
 from pripro_common.catalogue.entries import Catalogue, default_catalogue
 from pripro_common.model_folder import Published

@@ -66,6 +66,7 @@ def test_both_passes_of_the_repeated_autumn_hour_are_added(device):
         ("hour,steps\n2024-03-14T08:00,5\n2024-03-14T09:00,lots", "row 3: steps is 'lots'"),
         ("hour,steps\n2024-03-14T08:00,5\nyesterday,5", "row 3: hour is 'yesterday'"),
         ("date,steps\n2024-03-14,9000", "not daily totals"),
+        ("datetime,steps\n2024-03-14 00:00:00,9000\n2024-03-15 00:00:00,7000", "not daily totals"),
         ("date,time,steps\n03/04/2024,8:00,5", "which is the day"),
         ("hour,steps\n2024-03-14T08:00Z,5", "give --timezone"),
         ("hour,steps\n0224-03-14T08:00,5", "the year must be"),
@@ -122,6 +123,7 @@ def test_today_uses_nothing_later_than_its_time(device, model, at):
 
 def test_a_failed_load_keeps_the_models_that_were_there(device, model, tmp_path):
     assert "Synthetic data" in device("load", model)
+    assert "Synthetic data" in device("week")
     before = device("today", "--at", "2024-03-13T09:00", "--json")
     (broken := tmp_path / "broken").mkdir()
     for path in model.iterdir():
@@ -173,6 +175,8 @@ def test_a_calendar_gives_office_hours_and_nothing_else_is_kept(device, tmp_path
     device("import", path)
     path.write_text(CALENDAR[:150])
     assert "not a whole iCalendar file" in device("import", path, status=2)
+    path.write_text(CALENDAR.replace("DURATION:PT2H\nRRULE:FREQ=DAILY", "DTEND:99991231T235959Z"))
+    assert "work.ics" in device("import", path, status=2)
 
     home, year = Home(tmp_path / "home"), date.today().year
     busy = [home.situation(datetime(year, 1, day, hour)).context.office_hours for day in (2, 3) for hour in (9, 15)]
@@ -233,3 +237,18 @@ def test_an_operator_can_replace_the_catalogue_and_a_bad_one_changes_nothing(dev
 def test_screening_counts_only_once_every_question_is_answered(device):
     assert "screened" not in device("profile", typing="\n" * 9 + "no\n" * 22 + "\n")
     assert "screened=1" in device("profile", typing="\n" * 31 + "no\n")
+
+
+def test_a_head_cold_says_nothing_of_the_next_infection(device):
+    device("profile", "age=30", "screened=1", "infection=1", "head_cold=1")
+    assert json.loads(device("week", "--json"))["safe"]
+    assert "head_cold" not in device("profile", "infection=0")
+    device("profile", "infection=1")
+    assert json.loads(device("week", "--json"))["safe"] == []
+
+
+@pytest.mark.parametrize("news", ["symptoms=1", "heart_disease=1"])
+def test_a_clearance_ends_when_health_changes(device, news):
+    device("profile", "age=50", "screened=1", "diabetes=1", "cleared=1")
+    assert "cleared=1" in device("profile", "diabetes=1", "weight_kg=80")
+    assert "cleared" not in device("profile", news)

@@ -107,13 +107,15 @@ def test_5_an_anticoagulant_rules_out_football_however_loved():
     assert all(map(case.has, ("running", "swimming", "cycling indoor")))
 
 
-@pytest.mark.parametrize("typed", [{"systolic": 170, "diastolic": 100}, {"hypertension": 1}])
+@pytest.mark.parametrize(
+    "typed", [{"systolic": 170, "diastolic": 100}, {"hypertension": 1}, {"hypertension": 1, "systolic": 130}]
+)
 def test_6_high_blood_pressure_rules_out_strain(typed):
     case = Case(**FIT | {"age": 50} | typed)
     assert case.most_met < 6
     assert not case.tags & {"heavy_lift", "head_down", "breath_hold"}
     assert case.has("walking")
-    assert "See a doctor" in case.text or "hypertension" in typed
+    assert "a doctor" in case.text
     assert Case(**FIT, systolic=180).rests()
 
 
@@ -149,6 +151,7 @@ def test_10_a_foot_ulcer_leaves_light_seated_movement_and_no_step_goal():
     assert (case.today["goal"], case.today["plan"]) == (None, [])
     assert case.has("seated upper_body", case.programme)
     assert "See a doctor" in case.text
+    assert "Vigorous activity comes" not in case.text
 
 
 def test_11_a_frail_woman_is_not_left_with_an_empty_list():
@@ -158,6 +161,8 @@ def test_11_a_frail_woman_is_not_left_with_an_empty_list():
     assert case.has("walking", case.programme)
     assert any("balance" in each["tags"] and len(each["days"]) == 3 for each in case.programme)
     assert "go by minutes" in case.text
+    assert case.today["goal"] is None
+    assert Case(age=78, walking_aid=1, goal=1500).today["goal"] == 1500
 
 
 def test_12_a_minor_is_told_adults_only():
@@ -212,7 +217,37 @@ def test_one_restriction_leaves_plenty_of_choice(restriction, least):
 def test_unanswered_or_old_screening_gives_light_activity_only(typed):
     case = Case(**FIT | typed)
     assert 0 < case.most_met < 3
+    assert not case.tags & {"head_down", "breath_hold", "fall_risk"}
     assert case.programme
+
+
+@pytest.mark.parametrize(
+    ("group", "minor", "older"),
+    [
+        *((group, True, False) for group in ("10-17", "<18", "under 16", "Teenager")),
+        *((group, False, True) for group in ("70+", ">=65", "65-74", "senior")),
+        *((group, False, False) for group in ("<30", ">=30", "16+", "18-24", "under 65", "adult")),
+    ],
+)
+def test_an_age_group_stands_in_for_the_age(group, minor, older):
+    case = Case(age_group=group, outdoors=Outdoors(aqi=130))
+    assert (case.rests(), "Stay indoors" in case.text) == (minor, older)
+
+
+@pytest.mark.parametrize("age", [30, 70])
+def test_the_return_from_a_fever_stays_at_half_volume_whatever_was_chosen(age):
+    typed = {"age": age, "fever_ended": (NOW - timedelta(3)).isoformat()}
+    for loves in [], ["upright yoga", "darts", "gentle canoeing", "billiards"]:
+        assert 0 < sum(each["minutes"] * len(each["days"]) for each in Case(loves, **typed).programme) <= 30
+
+
+def test_a_fever_that_has_not_ended_yet_means_rest():
+    assert Case(**FIT, fever_ended=(NOW + timedelta(1)).isoformat()).rests()
+
+
+def test_a_foot_ulcer_rules_out_walking_and_swimming_in_a_thinly_tagged_catalogue():
+    thin = Catalogue(tuple(Entry(tag, 2.0, tag, (), frozenset({tag}), "") for tag in ("walking", "swimming", "seated")))
+    assert Case(age=58, foot_ulcer=1, catalogue=thin).names == {"seated"}
 
 
 def test_an_empty_safe_list_gives_advice_and_no_fallback():

@@ -140,3 +140,14 @@ def test_that_goal_holds_all_week_and_rises_by_at_most_500():
 
     assert (goals == goals[:, :1]).all()
     assert np.diff(goals[:, 0]).max() == 500
+
+
+def test_with_no_history_the_hours_before_the_first_record_are_no_shortfall():
+    assert plan([np.nan] * 14 + [600], count=0).targets.status == "on_track"
+
+
+def test_a_day_that_is_done_has_no_empty_rows_and_no_talk_of_vigorous_activity():
+    text = as_text(plan(EVENING[:15] * 5, screened=1))
+    assert "Goal reached" in text
+    assert "20:00  " not in text
+    assert "Vigorous" not in text

@@ -105,7 +105,7 @@ def test_a_rejected_activity_leaves_the_programme_and_gets_alternatives():
     programme = plan_week(situation(said("rejected", first.name)))
 
     assert first not in [each.entry for each in (*programme.sessions, *programme.suggestions)]
-    assert len(programme.alternatives[first.name]) == 3
+    assert len({each.family for each in programme.alternatives[first.name]} - {first.family}) == 3
     assert all(len(each.tags & first.tags) >= 3 for each in programme.alternatives[first.name])
 
 
@@ -178,3 +178,39 @@ def nudges(steps_an_hour, days=1):
 def test_nudges_keep_to_quiet_hours_and_limits_and_back_off_when_ignored():
     assert nudges(0, days=2) == [(6, 8), (6, 10), (6, 12), (7, 8)]
     assert nudges(600) == nudges(np.nan) == []
+
+
+def test_quiet_hours_may_last_all_day():
+    idle = Days.of_steps(np.array([NOW.date()], "datetime64[D]"), np.zeros((1, 24)))
+    found = [plan_today(situation(person=owner(quiet_hours=quiet), days=idle)).nudge for quiet in ("22-7", "0-24")]
+    assert list(map(bool, found)) == [True, False]
+
+
+def test_doing_something_rarely_in_one_place_leaves_the_taste_for_it_in_another():
+    tastes = said("regular", "yoga", place="home"), said("rare", "yoga", place="outdoors")
+    assert top(situation(*tastes, place="home"))[0].name == tastes[0].activity
+    assert top(situation(*tastes, said("rare", "yoga", place="home"), place="home"))[0].name != tastes[0].activity
+
+
+def test_what_hurt_is_not_taken_as_liked_and_rarely_lifts_no_rejection():
+    tennis = default_catalogue().find("tennis")
+    assert tennis in top(situation(said("done", "tennis", minutes=30)))
+    assert tennis not in top(situation(said("done", "tennis", minutes=30, pain=True)))
+    assert Suggester(situation(said("rejected", "tennis", 1), said("rare", "tennis"))).rejected == [tennis]
+
+
+@pytest.mark.parametrize("person", [FIT, owner(age=70, gender="male", bmi=26, screened=1, active=1)])
+def test_a_newcomers_programme_holds_no_random_pick_chore_or_contact_sport(person):
+    for week in range(20):
+        programme = plan_week(situation(person=person, now=NOW + timedelta(weeks=week)))
+        assert not any(each.entry.tags & {"chore", "contact", "team", "icy"} for each in programme.sessions)
+        assert not any("different" in each.reason for each in programme.sessions)
+        assert not any("prenatal" in each.entry.tags for each in programme.suggestions)
+
+
+def test_the_first_dose_and_an_empty_programme_are_explained():
+    assert "habits are unknown" in plan_week(situation(person=owner(screened=1))).dose.reason
+    assert plan_week(situation(person=owner(screened=1, active=0, activity_rating=7))).dose.met_minutes < 500
+    nothing = plan_week(situation(*(said("rejected", each.name) for each in default_catalogue().entries)))
+    assert not nothing.sessions
+    assert "not rejected" in " ".join(nothing.advice)

@@ -99,14 +99,14 @@ def _age(today: Today) -> str:
     else:
         age = counted(hours // 24, "day") if hours >= 48 else counted(hours, "hour")
         line = f"Your newest data is {age} old ({today.newest:%Y-%m-%d %H:%M})."
-    if today.targets.assumed >= 50:
+    if today.targets.assumed >= 50 and not today.paused and today.steps < today.goal:
         line += f" Hours without data are taken to have gone to plan: about {round(today.targets.assumed, -1):,} steps."
     return line
 
 
 def _chart(today: Today) -> Iterator[str]:
     plan, walked = today.plan, np.nan_to_num(today.hourly).astype(int)
-    hours = [hour for hour in range(24) if hour in plan or walked[hour]]
+    hours = [hour for hour in range(24) if plan.get(hour) or walked[hour]]
     if not hours:
         return
     scale = _BAR / max(1, *(walked[hour] + plan.get(hour, 0) for hour in hours))

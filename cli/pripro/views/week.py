@@ -41,6 +41,7 @@ def as_json(week: Programme) -> dict[str, Any]:
             activity(each) | {"instead_of": name} for name, some in week.alternatives.items() for each in some
         ],
         "safe": list(map(activity, week.safe)),
+        "labels": _labels(week),
         "notice": NOTICE,
     }
 
@@ -56,12 +57,16 @@ def as_text(week: Programme) -> str:
         *(list(_session(each)) for each in week.sessions),
         [f"Also safe for you, out of {len(week.safe)} activities:", *suggestions] if suggestions else [],
         [instead(name, some) for name, some in week.alternatives.items()],
-        [NOTICE],
+        [*(f"About the models: {label}" for label in _labels(week)), NOTICE],
     )
 
 
 def instead(name: str, alternatives: list[Entry]) -> str:
     return f"Instead of {name}: {'; '.join(each.name for each in alternatives)}." if alternatives else ""
+
+
+def _labels(week: Programme) -> list[str]:
+    return week.situation.published.labels if week.situation.published else []
 
 
 def _session(session: Session) -> Iterator[str]:

@@ -44,7 +44,7 @@ def busy_times(path: Path, zone: tzinfo | None, now: datetime) -> list[tuple[dat
                 found.append((local(start), local(event["DTEND"].dt)))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is not a whole iCalendar file: {error!s:.200}") from None
     if not found:
         raise InputError(f"{path} has no timed events from the last {YEARS_BACK} years on")

@@ -22,6 +22,7 @@ from pripro_common.tables.times import timestamps
 MAX_ROWS = 6_000_000
 """More than ten years of minutes."""
 _WHEN = "timestamp", "datetime", "date_time", "date", "hour", "time"
+_NO_TOTALS = "PriPro needs steps by the hour or finer, not daily totals"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _when(table: Mapping[str, Column]) -> Column:
     if first.name == "date" and clock:
         return first.joined(clock, lambda date, time: f"{date} {time or '?'}{':00' * time.isdigit()}")
     if not any(re.search(r":|\dt\d|\d\s*[ap]\.?m", text.lower()) for text in first.texts):
-        raise first.text_error(0, "with no time of day; PriPro needs steps by the hour or finer, not daily totals")
+        raise first.text_error(0, f"with no time of day; {_NO_TOTALS}")
     return first
 
 
@@ -77,6 +78,9 @@ def _local_hours(when: Column, zone: ZoneInfo | None) -> NDArray[np.int64]:
     years = times.astype("datetime64[Y]").astype(int) + 1970
     if (strange := (years < YEARS[0]) | (years > YEARS[1])).any():
         raise when.text_error(when.codes[np.argmax(strange)], f"but the year must be from {YEARS[0]} to {YEARS[1]}")
+    clocks = np.unique(times.astype("datetime64[m]").astype(np.int64) % (HOURS * 60)).tolist()
+    if clocks in ([0], [HOURS * 60 - 1]) and len(np.unique(times)) > 1:  # How spreadsheets and apps stamp a whole day.
+        raise when.text_error(0, f"and every row has that time of day; {_NO_TOTALS}")
     in_utc = np.array([text.lower().endswith(("z", "utc", "gmt")) for text in when.texts])[when.codes]
     if in_utc.any():
         if zone is None:

@@ -39,4 +39,4 @@ def hourly_limits(history: Days, awake: NDArray[np.bool_]) -> Floats:
 
 def recorded_share(history: Days) -> Floats:
     """How often each hour has a record. Many sources write none for an hour without steps."""
-    return np.asarray((~np.isnan(history.steps[-RECENT_DAYS:])).mean(axis=0)) if len(history) else np.zeros(HOURS)
+    return np.asarray((~np.isnan(history.steps[-RECENT_DAYS:])).mean(axis=0)) if len(history) else np.ones(HOURS)

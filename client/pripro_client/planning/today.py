@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pripro_client.owner import Owner, Span
 from pripro_client.planning import goals, habits
 from pripro_client.planning.targets import Rhythm, Targets, plan_targets
+from pripro_client.recommending.gate import Effort
 from pripro_client.recommending.nudges import Nudge, nudge_for
-from pripro_client.recommending.safety import Effort
 from pripro_client.situation import Situation
 from pripro_common import cleaning, sitting
 from pripro_common.arrays import Floats, Model
@@ -78,7 +78,9 @@ def plan_today(situation: Situation) -> Today:
     earlier = days[days.dates < date]
     history, models = cleaning.clean(earlier), published.models if published else {}
     hourly = days.steps[-1] if date in days.dates[-1:] else np.full(HOURS, np.nan, np.float32)
-    goal = owner.profile.goal or goals.growing_goal(owner.profile, history, date)
+    goal = owner.profile.goal or goals.growing_goal(
+        msgspec.structs.replace(owner.profile, age=owner.age), history, date
+    )
     goal = max(goal // 2, 1) if gate.recovering else goal
     person = Person(msgspec.structs.replace(owner.profile, goal=goal), earlier)
 
@@ -115,8 +117,9 @@ def plan_today(situation: Situation) -> Today:
         waking=waking,
         targets=plan_targets(rhythm, goal, steps, hour, probability, silent=gaps + since),
         forecast=_forecast(sitter, published, _next_block(now, waking)),
-        paused=not gate.allows_steps,
-        advice=gate.advice,
+        # Step counters miss aided steps, so only the owner can set such a goal.
+        paused=not gate.allows_steps or bool(owner.profile.walking_aid and not owner.profile.goal),
+        advice=gate.warnings,
         nudge=nudge,
         sat=sitting.on_day(days, now.date(), hours_awake),
         usually_sat=sitting.usual(days, now.date(), hours_awake),
@@ -185,7 +188,7 @@ def _lacks(owner: Owner, history: Days, models: dict[str, Model]) -> list[str]:
         )
     if len(history) < 7:
         had = f"Only {len(history)} full day{'s' * (len(history) > 1)} of history" if len(history) else "No history yet"
-        lacks.append(f"{had}, so the plan leans on a typical day. See `device import`.")
+        lacks.append(f"{had}, so a typical day stands in. See `device import`.")
     facts = {
         "age": profile.age,
         "gender": profile.gender,

@@ -63,9 +63,12 @@ def dose_for(situation: Situation) -> Dose:
     first = min((number for number, week in weeks.items() if week.has_feedback), default=this_week)
     health = situation.owner.health
     stated = _BY_HABIT * bool(health.active) if health.activity_rating is None else _BY_RATING[health.activity_rating]
+    stated = min(stated, _BY_HABIT) if health.active is False else stated
     measured = [weeks[number].met_minutes for number in range(first - 4, first) if number in weeks]
     baseline = min(max(stated, float(np.mean(measured or [0]))), MOST_MET_MINUTES)
     target, reason = next_target(baseline, Week(baseline))[0], "A small step up from what you do now."
+    if not measured and health.active is None and health.activity_rating is None:
+        reason = "A gentle start, as your habits are unknown. Set activity_rating, or import your steps."
     for number in range(first, this_week):
         target, reason = next_target(target, weeks[number])
     last = weeks[this_week - 1]

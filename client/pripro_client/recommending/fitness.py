@@ -22,12 +22,12 @@ _CATALOGUE_WEIGHT = 2
 def estimated_metmax(owner: Owner) -> float:
     """By Jackson's equation if the owner gave an activity rating, or else by Baynard's."""
     profile, rating = owner.profile, owner.health.activity_rating
-    if profile.age is None:
+    if (age := owner.age) is None:
         return _UNKNOWN
     bmi, male = profile.body_mass_index or 28, profile.gender == "male"
     if rating is None:
-        return (77.96 - 10.35 * (not male) - 0.92 * bmi - 0.32 * profile.age) / 3.5
-    return (56.363 + 1.921 * rating - 0.381 * profile.age - 0.754 * bmi + 10.987 * male) / 3.5
+        return (77.96 - 10.35 * (not male) - 0.92 * bmi - 0.32 * age) / 3.5
+    return (56.363 + 1.921 * rating - 0.381 * age - 0.754 * bmi + 10.987 * male) / 3.5
 
 
 def metmax(owner: Owner) -> float:

@@ -1,6 +1,6 @@
 """One small activity when the owner has been idle, or is forecast to sit."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,8 @@ def nudge_for(situation: Situation, awake: NDArray[np.bool_], forecast: float | 
     now, quiet = situation.now, situation.owner.preferences.quiet_hours or USUAL_QUIET
     hour = now.replace(minute=0, second=0, microsecond=0)
     earlier = [each for each in situation.nudged if now - _MEMORY < each < hour]
-    if not (awake & Span(quiet.end, quiet.start).whole_hours())[now.hour] or not _is_due(situation.days, now, earlier):
+    is_quiet = any(quiet.holds(time(now.hour, minute)) for minute in (0, 59))
+    if is_quiet or not awake[now.hour] or not _is_due(situation.days, now, earlier):
         return None
     last_hour, this_hour = (_steps(situation.days, each) for each in (hour - _HOUR, hour))
     exercised = any(

@@ -1,101 +1,31 @@
-"""The one gate that every suggestion passes, whatever the models say.
+"""The safety rules that hold for an owner. No clinician has reviewed them; docs/safety.md lists them."""
 
-Each rule can only take away, so the strictest wins and a further condition never widens the list. No clinician has
-reviewed these rules; docs/safety.md lists them.
-"""
-
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
-from enum import IntEnum
 
 from pripro_client.diary import Diary
+from pripro_client.health import FEVER_REST
 from pripro_client.owner import Owner
 from pripro_client.recommending import fitness
+from pripro_client.recommending.gate import BEGINNER, Effort, Gate, Rule
 from pripro_client.recommending.outdoors import Outdoors
-from pripro_common.catalogue.entries import Entry
 
-FEVER_REST, LIGHT_RETURN = timedelta(hours=48), timedelta(days=7)
+LIGHT_RETURN = timedelta(days=7)
 ANSWERS_LAST = timedelta(days=365)
 _FIT_VO2MAX = 42
 _YOGA_SESSIONS = 24
-_SLOW_WALK = Entry("a slow walk", 2.0, "walking", (), frozenset({"indoor", "weight_bearing", "supported"}), "")
 _STRAIN = "breath_hold forceful_breathing head_down heavy_lift"
 _JARRING = "high_impact jumping running"
 
 
-class Effort(IntEnum):
-    NONE = 0
-    LIGHT = 1
-    MODERATE = 2
-    VIGOROUS = 3
-
-
-@dataclass(frozen=True)
-class Rule:
-    advice: str = ""
-    most: Effort = Effort.VIGOROUS
-    bans: str = ""
-    """Tags, separated by spaces."""
-    needs_one_of: str = ""
-    most_outdoors: Effort = Effort.VIGOROUS
-
-
-_BEGINNER = Rule(bans="advanced")
-
-
-@dataclass(frozen=True)
-class Gate:
-    rules: tuple[Rule, ...]
-    metmax: float
-    mets: Mapping[str, float]
-    recovering: bool
-    """After an illness: half the usual volume."""
-
-    @property
-    def most(self) -> Effort:
-        return min((rule.most for rule in self.rules), default=Effort.VIGOROUS)
-
-    @property
-    def advice(self) -> list[str]:
-        """When nothing may be done, only why."""
-        rules = [rule for rule in self.rules if rule.most is Effort.NONE] or self.rules
-        return list(dict.fromkeys(rule.advice for rule in rules if rule.advice))
-
-    @property
-    def allows_steps(self) -> bool:
-        return self.allows(_SLOW_WALK)
-
-    def allows(self, entry: Entry) -> bool:
-        met = max(entry.met, self.mets.get(entry.name, 0))  # A rating may close the gate, but never open it.
-        if not entry.tags and any(rule is not _BEGINNER for rule in self.rules):
-            return False
-        for rule in self.rules:
-            if entry.tags.intersection(rule.bans.split()) or (
-                rule.needs_one_of and entry.tags.isdisjoint(rule.needs_one_of.split())
-            ):
-                return False
-            if "indoor" not in entry.tags and met >= self._ceiling(rule.most_outdoors):
-                return False
-        return met < self._ceiling(self.most)
-
-    def safe(self, entries: Iterable[Entry]) -> list[Entry]:
-        return [entry for entry in entries if self.allows(entry)]
-
-    def _ceiling(self, effort: Effort) -> float:
-        """A limit holds both in absolute METs and relative to the person's fitness."""
-        absolute = 0, fitness.MODERATE_MET, fitness.VIGOROUS_MET, float("inf")
-        reserve = 0, fitness.MODERATE, fitness.VIGOROUS, fitness.NEAR_MAXIMAL
-        return min(absolute[effort], fitness.met_at(reserve[effort], self.metmax))
-
-
 def gate_for(owner: Owner, diary: Diary, mets: Mapping[str, float], outdoors: Outdoors, now: datetime) -> Gate:
     active, ended = fitness.is_active(owner, diary, now), owner.health.fever_ended
-    since_fever = now - ended if ended and ended <= now else timedelta.max
+    # A fever that ends within the coming week is taken to be there now.
+    since_fever = now - ended if ended and ended <= now + timedelta(weeks=1) else timedelta.max
     rules = [*_stops(owner, since_fever), *_screening(owner, active, now), *_conditions(owner, active)]
     rules += _weather(owner, outdoors)
     if sum(event.kind == "done" and "yoga" in entry.tags for event, entry in diary) < _YOGA_SESSIONS:
-        rules.append(_BEGINNER)
+        rules.append(BEGINNER)
     recovering = since_fever < FEVER_REST + LIGHT_RETURN
     if recovering:
         rules.append(Rule("You were ill lately: light activity only, at half the usual amount.", Effort.LIGHT))
@@ -103,7 +33,7 @@ def gate_for(owner: Owner, diary: Diary, mets: Mapping[str, float], outdoors: Ou
 
 
 def _stops(owner: Owner, since_fever: timedelta) -> Iterator[Rule]:
-    health, age = owner.health, owner.profile.age
+    health, age = owner.health, owner.age
     stops = {
         "Stop exercising and see a doctor about your symptoms. If you have chest pain or feel faint now, call the "
         "emergency services.": health.symptoms,
@@ -127,9 +57,8 @@ def _screening(owner: Owner, active: bool | None, now: datetime) -> Iterator[Rul
 
     if not holds(health.screened, health.screened_on):
         again = " again, as a year has passed" if health.screened else ""
-        yield Rule(
-            f"Light activity only until you answer the health questions{again}: run `device profile`.", Effort.LIGHT
-        )
+        advice = f"Light activity only until you answer the health questions{again}: run `device profile`."
+        yield Rule(advice, Effort.LIGHT, f"{_STRAIN} contact fall_risk")
     if profile.heart_disease or profile.stroke or profile.diabetes or health.kidney_disease or health.foot_ulcer:
         cleared = holds(health.cleared, health.cleared_on)
         if not cleared and not active:
@@ -141,7 +70,9 @@ def _screening(owner: Owner, active: bool | None, now: datetime) -> Iterator[Rul
     # With no word on their habit, a high measured fitness speaks for it.
     if not (active or (active is None and (profile.vo2max or 0) >= _FIT_VO2MAX)):
         hint = " If you already exercise regularly, set active=1." if active is None else ""
-        yield Rule(f"Vigorous activity comes after three months of regular exercise.{hint}", Effort.MODERATE)
+        yield Rule(
+            f"Vigorous activity comes after three months of regular exercise.{hint}", Effort.MODERATE, is_warning=False
+        )
     if not profile.vo2max and fitness.estimated_metmax(owner) < fitness.LEAST_ESTIMATE:
         yield Rule("Keep to light activity, paced by how it feels.", Effort.LIGHT)
 
@@ -160,8 +91,9 @@ def _conditions(owner: Owner, active: bool | None) -> Iterator[Rule]:
         yield Rule("With high blood pressure, keep your head up and never hold your breath.", bans=_STRAIN)
     if _pressure_from(owner, 160, 100):
         yield Rule("See a doctor about your blood pressure. Nothing vigorous until it is controlled.", Effort.MODERATE)
-    elif profile.hypertension and health.systolic is None:
-        yield Rule("Nothing vigorous until a reading shows that your blood pressure is controlled.", Effort.MODERATE)
+    elif profile.hypertension and None in (health.systolic, health.diastolic):
+        advice = "Have a doctor check your blood pressure. Nothing vigorous until you set systolic and diastolic."
+        yield Rule(advice, Effort.MODERATE)
     if health.blood_thinners:
         yield Rule("On blood thinners, avoid knocks and falls.", bans="contact fall_risk icy")
     if profile.pregnant:
@@ -190,14 +122,16 @@ def _conditions(owner: Owner, active: bool | None) -> Iterator[Rule]:
         )
     if health.foot_ulcer:
         yield Rule(
-            "Keep weight off your foot and stay out of the water until it has healed.", bans="weight_bearing water"
+            "Keep weight off your foot and stay out of the water until it has healed.",
+            # An operator's catalogue may not spell out that walking bears weight.
+            bans=f"weight_bearing walking cycling supported {_JARRING} water swimming underwater",
         )
     if health.glaucoma:
         yield Rule("With glaucoma, keep your head above your heart and do not strain.", bans=_STRAIN)
     if health.osteoporosis:
         yield Rule(
             "With fragile bones, avoid falls and forceful bending.",
-            bans="contact fall_risk icy deep_bend advanced high_impact",
+            bans=f"contact fall_risk icy deep_bend advanced {_JARRING}",
         )
     if profile.arthritis:
         yield Rule("Bouts of 5 to 10 minutes count. Do less on days when your joints hurt.", bans=_JARRING)
@@ -210,7 +144,7 @@ def _conditions(owner: Owner, active: bool | None) -> Iterator[Rule]:
 
 def _weather(owner: Owner, outdoors: Outdoors) -> Iterator[Rule]:
     profile, health = owner.profile, owner.health
-    older = (profile.age or 0) >= 65
+    older = (owner.age or 0) >= 65
     sensitive = any((older, profile.heart_disease, profile.stroke, profile.asthma, profile.copd, profile.pregnant))
     may_fall = any(
         (

@@ -42,7 +42,7 @@ def shortest_bout(entry: Entry) -> int:
 
 
 def longest_bout(entry: Entry) -> int:
-    return 15 if "short_bout" in entry.tags and "walking" not in entry.tags else 60
+    return 15 if "short_bout" in entry.tags and not {"walking", "outdoor"} <= entry.tags else 60
 
 
 def session(situation: Situation, suggestion: Suggestion, minutes: int, days_wanted: int, load: list[int]) -> Session:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pripro_client.diary import TASTES, Event, study_name
+from pripro_client.recommending import fitness
+from pripro_client.recommending.gate import Effort
 from pripro_client.situation import Situation
 from pripro_common.arrays import Floats
 from pripro_common.catalogue.entries import Entry
@@ -18,6 +20,7 @@ DIVERSITY = 1.5
 EXPLORATION = 0.05
 """The chance of a random pick grows by this much with each place down the list, up to a half."""
 _LIKING = {"chosen": 1, "done": 1, "liked": 2, "rejected": -2, "regular": 3, "occasional": 1.5, "rare": -0.5}
+_NEEDS_ARRANGING = frozenset({"team", "contact", "combat", "adventure", "advanced", "icy", "long_bout"})
 
 
 class Suggestion(NamedTuple):
@@ -31,13 +34,18 @@ class Suggester:
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
         self.safe = situation.gate.safe(situation.catalogue.entries)
-        verdicts = {entry: event for event, entry in situation.diary}
+        verdicts = {entry: event for event, entry in situation.diary if event.kind != "rare"}
         self.rejected = [
             entry
             for entry, last in verdicts.items()
             if last.kind == "rejected" and situation.now - last.time < REJECTED_FOR
         ]
-        self._entries = [entry for entry in self.safe if entry not in self.rejected]
+        self._entries = [
+            entry
+            for entry in self.safe
+            if entry not in self.rejected
+            and ("prenatal" not in entry.tags or situation.owner.profile.pregnant or entry in verdicts)
+        ]
         self._tags = _directions(self._entries)
         published = situation.published
         self._ranker = Ranker(published) if published and published.models.keys() & {"cube", "exercise"} else None
@@ -45,13 +53,13 @@ class Suggester:
         self._parts = self._score_parts()
         self._scores = np.sum(list(self._parts.values()), axis=0)
 
-    def ranked(self, count: int | None = None) -> list[Suggestion]:
+    def ranked(self, count: int | None = None, *, exploring: bool = True) -> list[Suggestion]:
         """The best first. It explores in the same way all week, so that the list holds still."""
         rng = np.random.default_rng(self._situation.now.isocalendar()[:2])
         left, likeness, found = np.ones(len(self._entries), bool), np.zeros(len(self._entries)), []
         families = np.array([entry.family for entry in self._entries])
         for place in range(len(self._entries))[:count]:
-            explore, luck = rng.random() < min(EXPLORATION * place, 0.5), rng.random(len(left))
+            explore, luck = rng.random() < exploring * min(EXPLORATION * place, 0.5), rng.random(len(left))
             pick = int(np.where(left, luck if explore else self._scores - DIVERSITY * likeness, -np.inf).argmax())
             left[pick] = False
             likeness = np.maximum(likeness, (self._tags @ self._tags[pick] + (families == families[pick])) / 2)
@@ -61,7 +69,7 @@ class Suggester:
         return found
 
     def alternatives(self, rejected: Entry, count: int = 3) -> list[Entry]:
-        """Like it in tags or by the published clusters, and each of a different family."""
+        """Like it in tags or by the published clusters, and each of a different family; its own comes last."""
         closeness = self._tags @ _directions([rejected])[0] + 0.1 * self._scores
         if self._ranker and self._ranker.vocabulary.position(name := self._name(rejected)) is not None:
             clustered = self._ranker.alternatives(name)
@@ -69,29 +77,33 @@ class Suggester:
         best: dict[str, Entry] = {}
         for position in np.argsort(-closeness, kind="stable"):
             best.setdefault(self._entries[position].family, self._entries[position])
-        return [entry for entry in best.values() if entry != rejected][:count]
+        others = (entry for entry in best.values() if entry != rejected)
+        return sorted(others, key=lambda entry: entry.family == rejected.family)[:count]
 
     def _score_parts(self) -> dict[str, Floats]:
         # Regression on the similarities, so that a tag which liked and rejected activities share counts for neither.
         judged, likings = _directions(list(self._liking)), np.array(list(self._liking.values()))
         taste = judged.T @ np.linalg.solve(judged @ judged.T + np.eye(len(judged)), likings)
+        newness = 1 / (1 + np.abs(likings).sum() / 5)  # Defaults give way as the owner's tastes become known.
         return {
             "own": 3 * np.array([self._liking.get(entry, 0) for entry in self._entries], float),
             "similar": min(1, np.abs(likings).sum() / 2) * _standardised(self._tags @ taste),
             "people": 0.5 * self._by_model(),
             "moment": np.array([self._fit(entry) for entry in self._entries], float),
-            "everyday": 0.8
-            / (1 + np.abs(likings).sum() / 5)
-            * np.array(["everyday" in entry.tags for entry in self._entries], float),
+            "everyday": newness * np.array([_ease(entry) for entry in self._entries], float),
+            "body": newness * np.array([self._suits_body(entry) for entry in self._entries], float),
         }
 
     def _likings(self) -> dict[Entry, float]:
         """From -1 to 1. Recent weeks weigh more, and so does what was said of this place."""
-        totals: dict[Entry, float] = {}
-        for event, entry in self._situation.diary:
-            earlier = 0 if event.kind in (*TASTES, "rejected") else totals.get(entry, 0)
-            totals[entry] = earlier + _LIKING[event.kind] * self._relevance(event)
-        return {entry: float(np.tanh(total / 3)) for entry, total in totals.items()}
+        said: dict[Entry, dict[object, float]] = {}
+        for number, (event, entry) in enumerate(self._situation.diary):
+            if event.kind == "rejected":
+                said[entry] = {}
+            # A new answer to the questionnaire replaces only the one for the same place.
+            key = event.place if event.kind in TASTES else number
+            said.setdefault(entry, {})[key] = (-1 if event.pain else _LIKING[event.kind]) * self._relevance(event)
+        return {entry: float(np.tanh(sum(each.values()) / 3)) for entry, each in said.items()}
 
     def _relevance(self, event: Event) -> float:
         here, weight = self._situation.place, event.weight(self._situation.now)
@@ -116,6 +128,16 @@ class Suggester:
             fit += 0.75 * ("short_bout" in entry.tags) + 0.75 * ("work" in entry.tags) - ("long_bout" in entry.tags)
         return fit - ("outdoor" in entry.tags and situation.outdoors.weather in ("rain", "snow", "ice", "hot", "cold"))
 
+    def _suits_body(self, entry: Entry) -> float:
+        """Enough of an effort for the fit, nothing jarring for the rest, and a chair only for those who need one."""
+        gate, tags = self._situation.gate, entry.tags
+        fit = 0.9 * ("prenatal" in tags) - 0.6 * ("seated" in tags and gate.most > Effort.LIGHT)
+        if gate.most < Effort.VIGOROUS or (self._situation.owner.age or 0) >= 65:
+            return fit - 0.8 * bool(tags & {"high_impact", "fall_risk"})
+        fit -= 0.6 * ("supported" in tags)
+        steady = {"aerobic", "solo"} <= tags and "strength" not in tags
+        return fit + 0.9 * (steady and entry.met >= fitness.met_at(fitness.MODERATE, gate.metmax))
+
     def _reason(self, position: int) -> str:
         part = max(self._parts, key=lambda name: self._parts[name][position])
         if self._parts[part][position] < 0.2:
@@ -128,14 +150,20 @@ class Suggester:
             "own": "You have done or picked it before.",
             "similar": "It is unlike what you turned down.",
             "people": "People like you often do this.",
-            "moment": f"It works {'outdoors' if place == 'outdoors' else f'at {place}'}."
+            "moment": f"You can do it {'outdoors' if place == 'outdoors' else f'at {place}'}."
             if place
             else "It fits a working day.",
             "everyday": "It is easy to start.",
+            "body": "It suits your health and fitness.",
         }[part].replace("at gym", "at the gym")
 
     def _name(self, entry: Entry) -> str:
         return study_name(entry, self._ranker.vocabulary if self._ranker else None)
+
+
+def _ease(entry: Entry) -> float:
+    """A chore is done when it needs doing, so it makes a poor start to a programme."""
+    return 0.8 * ("everyday" in entry.tags) - 0.8 * ("chore" in entry.tags) - 0.5 * bool(entry.tags & _NEEDS_ARRANGING)
 
 
 def _directions(entries: Sequence[Entry]) -> Floats:

@@ -34,7 +34,7 @@ def plan_week(situation: Situation) -> Programme:
     suggester, dose = Suggester(situation), dose_for(situation)
     ranked, advice = suggester.ranked(), situation.gate.advice
     if not any(situation.mets.get(entry.name, entry.met) >= MODERATE_MET for entry in suggester.safe):
-        dose = replace(dose, met_minutes=0, reason="Only light activity suits you for now.")
+        dose = replace(dose, met_minutes=0, reason=f"For now, up to {dose.light_minutes} minutes of light activity.")
     if not suggester.safe:
         dose = replace(dose, light_minutes=0, reason="There is no programme for now.")
         if situation.gate.most:
@@ -42,13 +42,19 @@ def plan_week(situation: Situation) -> Programme:
         return Programme(situation, [], [], [], {}, dose, advice)
 
     chosen = _chosen(situation, suggester)
-    sessions = _Builder(situation, dose, ranked).build([each for each in chosen if each in suggester.safe])
+    sessions = _Builder(situation, dose, suggester.ranked(exploring=False)).build(
+        [each for each in chosen if each in suggester.safe]
+    )
+    if not sessions:
+        advice.append("None of the safe activities that you have not rejected fits this week's dose.")
     for entry in chosen:
         if entry not in suggester.safe:
             advice.append(f"You chose {entry.name}, but it is not on your safe list as things stand.")
         elif all(each.entry != entry for each in sessions):
             advice.append(f"You chose {entry.name}, but one session is more than this week's dose has room for.")
-    if dose.so_far.met_minutes > 1.25 * dose.met_minutes + SMALLEST_STEP:
+    if dose.so_far.met_minutes and not dose.met_minutes:
+        advice.append("Some of this week's activity was more than light. Take it easy for now.")
+    elif dose.so_far.met_minutes > 1.25 * dose.met_minutes + SMALLEST_STEP:
         advice.append("You are well past this week's dose already. Take it easy: sudden jumps bring injuries.")
     else:
         advice.append("Do not overdo it or make up missed days, and stop if anything hurts.")
@@ -78,9 +84,11 @@ class _Builder:
         picks = [Suggestion(entry, "You chose it.") for entry in chosen]
         light, main = ([each for each in picks if self._is_light(each.entry) == kind] for kind in (True, False))
         for each in light:
-            self._add(each, max(self._dose.light_minutes // max(len(light), 3), shortest_bout(each.entry)), 3)
+            minutes = max(self._dose.light_minutes // max(len(light), 3), shortest_bout(each.entry))
+            if minutes <= self._light_left():
+                self._add(each, minutes, 3)
         profile, health = self._situation.owner.profile, self._situation.owner.health
-        older = (profile.age or 0) >= 65
+        older = (self._situation.owner.age or 0) >= 65
         self._add_extra("strength", 3 if older else 2, chosen, "seated" if profile.walking_aid else "indoor")
         if older or profile.walking_aid or health.neuropathy:
             self._add_extra("balance", 3, chosen)
@@ -117,10 +125,14 @@ class _Builder:
         return self._best(preferred) or self._best(fits)
 
     def _add_extra(self, tag: str, days: int, chosen: list[Entry], setting: str = "indoor") -> None:
-        """Strength or balance. It takes at most a third of the dose, and a light one takes none."""
+        """Strength or balance. It takes at most a third of the dose, or of the light minutes."""
 
         def fits(entry: Entry) -> bool:
-            return {tag, setting} <= entry.tags and days * self._cost(entry) <= self._dose.met_minutes / 3
+            if not {tag, setting} <= entry.tags:
+                return False
+            if self._is_light(entry):
+                return days * shortest_bout(entry) <= min(self._dose.light_minutes / 3, self._light_left())
+            return days * self._cost(entry) <= self._dose.met_minutes / 3
 
         if not any(tag in entry.tags for entry in chosen) and (
             pick := self._best(lambda each: fits(each) and each not in chosen)
@@ -131,12 +143,12 @@ class _Builder:
 
     def _add_light(self) -> None:
         def fits(entry: Entry, tag: str | None) -> bool:
-            room = self._dose.light_minutes - sum(self._load)
+            room = self._light_left()
             return self._is_light(entry) and (tag is None or tag in entry.tags) and shortest_bout(entry) <= room
 
         for tag in ("walking", "aerobic", "flexibility", None):
             if pick := self._best(partial(fits, tag=tag)):
-                self._add(pick, self._dose.light_minutes - sum(self._load), 5)
+                self._add(pick, self._light_left(), 5)
 
     def _add(self, pick: Suggestion, minutes: int, days: int) -> None:
         self._sessions.append(session(self._situation, pick, minutes, days, self._load))
@@ -147,6 +159,10 @@ class _Builder:
 
     def _left(self) -> float:
         return self._dose.met_minutes - sum(each.met_minutes for each in self._sessions)
+
+    def _light_left(self) -> int:
+        light = (each for each in self._sessions if not each.met_minutes)
+        return self._dose.light_minutes - sum(each.minutes * len(each.days) for each in light)
 
     def _cost(self, entry: Entry) -> float:
         """Of its shortest session."""
