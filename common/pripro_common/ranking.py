@@ -127,7 +127,7 @@ def among_new(chances: Floats, known: Floats) -> Floats:
     return log_softmax(np.log(chances) - NOT_NEW * known)
 
 
-def blend(cube: Floats, rbm: Floats, evidence: Floats | None) -> Floats:
+def blend(cube: Floats, rbm: Floats, evidence: Floats | float | None) -> Floats:
     """Both are log-chances among new activities, for one person or in a row for each.
 
     `evidence` is the log of how much likelier the RBM finds the person's own activities than the cube does. With None,

@@ -62,9 +62,9 @@ class BadMouth(Targeted):
     default_places = slice(TOP)
 
     def lie(self, job: Job, honest: Floats, liar: int) -> Floats:
-        # The table squares a lone negative value, so it lowers a target only beside positive ones.
+        # The table's diagonal squares a negative value, so a target sinks only beside larger, positive ones.
         rare = [at for at in reversed(self.by_popularity) if at not in self.positions][: 2 * TOP]
-        push = self.evenly(rare) - self.evenly(self.positions)
+        push = self.evenly(rare) - 0.6 * self.evenly(self.positions)
         if not isinstance(job.task, Cube):
             return self.at_reach(job, self.popularity_push(job, push))
         layout, values = job.task.layout, np.zeros(job.task.size)
