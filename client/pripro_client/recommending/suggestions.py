@@ -134,7 +134,7 @@ class Suggester:
         fit = 0.9 * ("prenatal" in tags) - 0.6 * ("seated" in tags and gate.most > Effort.LIGHT)
         if gate.most < Effort.VIGOROUS or (self._situation.owner.age or 0) >= 65:
             return fit - 0.8 * bool(tags & {"high_impact", "fall_risk"})
-        fit -= 0.6 * ("supported" in tags)
+        fit -= 0.6 * bool(tags & {"seated", "supported"})
         steady = {"aerobic", "solo"} <= tags and "strength" not in tags
         return fit + 0.9 * (steady and entry.met >= fitness.met_at(fitness.MODERATE, gate.metmax))
 
