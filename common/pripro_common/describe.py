@@ -15,6 +15,7 @@ def describe(plan: Plan) -> list[str]:
     return [
         f'"{study.name}" is planned for {study.participants:,} people. Their raw data stays on their devices.',
         *(_stage(name, stage, study.participants) for name, stage in plan.stages.items()),
+        *_drowning(plan),
         f"Each season begins with {study.warm_up_days:g} days for enrolling and gathering data. Then a round opens "
         f"every {plan.round_seconds / 3600:.3g} hours, and a device that is away misses only that round.",
         f"Cost: a person who takes part in every round spends ε = {accounting.epsilon(season, study.delta):.2f} "
@@ -29,8 +30,35 @@ def describe(plan: Plan) -> list[str]:
     ]
 
 
+def fewest_people(stage: Stage) -> int:
+    """How many must take part in each round, or noise drowns the task."""
+    return math.ceil(_noise_on_total(stage) / math.sqrt(stage.rounds) / stage.task.bearable_noise)
+
+
+def _noise_on_total(stage: Stage) -> float:
+    return math.sqrt(2) * stage.noise_scale / CLIP
+
+
+def _drowning(plan: Plan) -> list[str]:
+    people = plan.study.participants
+    needs = {name: fewest for name, stage in plan.stages.items() if (fewest := fewest_people(stage)) > people}
+    if not needs:
+        return []
+    tasks = ", ".join(f"{name} (it needs about {fewest:,})" for name, fewest in needs.items())
+    remedies = (
+        "Recruit more people, leave tasks out so that the others get their budget, raise the share of the one that "
+        "matters most (four times its part of the budget halves the people it needs), or raise epsilon"
+        if len(plan.stages) > 1
+        else "Recruit more people, or raise epsilon"
+    )
+    return [
+        f"Warning: with {people:,} people, noise would drown {tasks}. A drowned task spends budget and learns little. "
+        f"People with no data, or who miss rounds, do not help. {remedies}, which weakens privacy."
+    ]
+
+
 def _stage(name: str, stage: Stage, people: int) -> str:
-    noise = math.sqrt(2) * stage.noise_scale / CLIP / people
+    noise = _noise_on_total(stage) / people
     times = "once" if stage.rounds == 1 else f"{stage.rounds} times"
     return (
         f"{name} takes {stage.share:.0%} of the budget. Each device sends, masked, {stage.task.sends}: "

@@ -91,7 +91,7 @@ class Task(ABC):
     @property
     def bearable_noise(self) -> float:
         """The noise on each number of the mean, averaged over all its releases, beyond which it learns little."""
-        return 0.1
+        return 0.03 if self.taste else 0.1
 
     def prepare(self, person: Person, earlier: Models) -> Any:
         """On the device: whatever `vector` needs that stays the same from round to round."""

@@ -22,8 +22,8 @@ from pripro_common.tasks.outcomes_intervals import MOST_NOISE, Noisy, mean_inter
 COLUMNS = "figure", "group", "estimate", "low", "high", "contributors"
 COUNT_WEIGHT = 0.8
 """Against a figure's 1. Noise on a count matters less, as figures are centred."""
-FEWEST_PEOPLE = {"bmi": 500, "smoking": 1000, "history": 1000}
-"""With fewer, the default share leaves a breakdown's smaller groups unknown, and it only adds noise to the rest."""
+FEWEST_PEOPLE = {"bmi": 300, "smoking": 600, "history": 600}
+"""With fewer, the default share tells little of a breakdown's groups, and it adds noise to the other figures."""
 
 
 class Outcomes(Task):
@@ -42,7 +42,7 @@ class Outcomes(Task):
         breakdowns: (
             Annotated[
                 list[Breakdown],
-                Meta(description='Sitting by any of "bmi", "smoking" and "history"; left out, it fits the cohort.'),
+                Meta(description='Left out, it fits the cohort: breakdowns = ["bmi", "smoking", "history"]'),
             ]
             | None
         ) = None
