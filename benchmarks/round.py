@@ -20,7 +20,7 @@ from itertools import pairwise
 import numpy as np
 
 from pripro_common.learning import lstm
-from pripro_common.learning.fedadam import flatten, unflatten
+from pripro_common.learning.updates import flatten, unflatten
 from pripro_common.person import Person, Profile
 from pripro_common.plan import Plan
 from pripro_common.study import Study

@@ -7,7 +7,7 @@ import pytest
 
 from pripro_common.errors import PeerError
 from pripro_common.learning import rbm
-from pripro_common.learning.fedadam import flatten, unflatten
+from pripro_common.learning.updates import flatten, unflatten
 from pripro_common.person import Activity, Person, Profile
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Release

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pripro_common.errors import PeerError
-from pripro_common.learning.fedadam import flatten, unflatten
+from pripro_common.learning.updates import flatten, unflatten
 from pripro_common.person import Days, Person, Profile
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Release

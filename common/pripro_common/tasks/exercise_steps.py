@@ -7,7 +7,7 @@ itself holds, so a few rounds are enough and no optimiser state has to be learne
 import numpy as np
 
 from pripro_common.arrays import Floats, Model
-from pripro_common.learning.fedadam import flatten, unflatten
+from pripro_common.learning.updates import flatten, unflatten
 from pripro_common.tasks.contract import Release
 from pripro_common.tasks.exercise_network import log_softmax
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pripro_common.arrays import Floats, Model
 from pripro_common.errors import PeerError
 from pripro_common.learning import lstm
-from pripro_common.learning.fedadam import anchored_step, flatten
+from pripro_common.learning.updates import anchored_step, flatten
 from pripro_common.learning.weighing import TrackRecord
 from pripro_common.person import DEFAULT_GOAL, HOURS, Days, Person
 from pripro_common.tasks.contract import Models, Release, Task, TaskSettings

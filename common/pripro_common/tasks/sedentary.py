@@ -16,7 +16,7 @@ from msgspec import Meta
 from pripro_common.arrays import Floats, Model
 from pripro_common.errors import PeerError
 from pripro_common.learning import lstm
-from pripro_common.learning.fedadam import anchored_step, flatten
+from pripro_common.learning.updates import anchored_step, flatten
 from pripro_common.learning.weighing import MEMORY_DAYS, TrackRecord
 from pripro_common.person import HOURS, Days, Person
 from pripro_common.sitting import by_hour

@@ -9,7 +9,7 @@ import numpy as np
 from pripro_client.device import Job
 from pripro_common.arrays import Floats, Model
 from pripro_common.crypto.noise import relative_noise
-from pripro_common.learning.fedadam import flatten
+from pripro_common.learning.updates import flatten
 from pripro_common.length_check import triples
 from pripro_common.ranking import among_new, blend
 from pripro_common.ranking_quality import TOP, known_activities

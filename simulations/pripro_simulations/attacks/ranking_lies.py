@@ -7,7 +7,7 @@ import numpy as np
 from pripro_client.device import Job
 from pripro_common.activities import Vocabulary
 from pripro_common.arrays import Floats, Model
-from pripro_common.learning.fedadam import flatten
+from pripro_common.learning.updates import flatten
 from pripro_common.ranking_quality import TOP, known_activities
 from pripro_common.tasks.cube import Cube
 from pripro_common.tasks.exercise import Exercise
