@@ -1,7 +1,7 @@
 """What an owner can do with their device. The command line is a thin layer over this."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from pathlib import Path
@@ -17,9 +17,11 @@ from pripro_client.diary import Event, Kind
 from pripro_client.health import implied
 from pripro_client.importers.calendar import busy_times
 from pripro_client.importers.typed import Found, read_typed
+from pripro_client.ledger import FILE, LedgerFile
 from pripro_client.owner import Owner, moment, parse
 from pripro_client.recommending.outdoors import Outdoors
 from pripro_client.situation import PLACES, Situation
+from pripro_client.study.membership import Membership
 from pripro_common.catalogue.entries import Catalogue, Entry, read_catalogue
 from pripro_common.errors import InputError, PeerError
 from pripro_common.model_folder import Published, model_bytes
@@ -139,21 +141,34 @@ class Home:
     def load(self, folder: Path) -> Published:
         """The folder's models take the place of all that the device held."""
         published = Published.load(folder, known_tasks())
+        try:
+            self.install(published)
+        except PeerError as error:
+            raise InputError(f"{folder}: {error}") from None
+        return published
+
+    def install(self, published: Published) -> None:
         if published.switched_off:
-            raise InputError(
-                f"{folder} is from a research run without {', '.join(published.switched_off)}; no device may use it"
+            raise PeerError(
+                f"it is from a research run without {', '.join(published.switched_off)}; no device may use it"
             )
         if not published.models:
-            raise InputError(f"{folder} holds no model that this device can use")
+            raise PeerError("it holds no model that this device can use")
         files = published.files()
         if "groups" in published.models:
             files[_DERIVED] = model_bytes(groups.derived(published.models["groups"]))
         with store.opened(self.path, writing=True) as opened:
             opened.set_model_files(files)
-        return published
+
+    def ledger(self) -> LedgerFile:
+        return LedgerFile(self.path / FILE)
 
     def forget(self) -> bool:
-        """Erases the profile, the history and the models. False if there was nothing."""
+        """Erases the profile, the history and the models, and leaves any study. The ledger stays. False if empty."""
+        if (self.path / FILE).exists():
+            with closing(self.ledger()) as file:
+                if membership := Membership.of(file):
+                    membership.becoming("left", file)
         return store.erase(self.path)
 
     def _zone(self, name: str | None) -> ZoneInfo | None:

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from pripro_common.crypto import blind_rsa, signing
 from pripro_common.errors import PeerError
-from pripro_common.messages import Credential, Enrolment, Invitation, SeasonKey, Signed, decode
+from pripro_common.messages import Credential, Enrolment, Invitation, SeasonKey, Signed, decode, encode
 
 
 @dataclass(frozen=True)
@@ -43,3 +43,20 @@ class Applicant:
         prefix = self._blinded.message[: blind_rsa.PREFIX_BYTES]
         credential = Credential(self._key.public_key().public_bytes_raw(), prefix, signature)
         return Identity(self._season_key.season, credential, self._key.private_bytes_raw())
+
+    def to_bytes(self) -> bytes:
+        """A device stores this before it sends the request, since the PPA will sign no other."""
+        blinded, secret = self._blinded, self._key.private_bytes_raw()
+        return encode(
+            (self._season_key, self.request, secret, blinded.message, f"{blinded.inverse:x}", blinded.salt_bytes)
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Applicant":
+        self = cls.__new__(cls)
+        self._season_key, self.request, secret, message, inverse, salt_bytes = decode(
+            data, tuple[SeasonKey, Enrolment, bytes, bytes, str, int]
+        )
+        self._key = Ed25519PrivateKey.from_private_bytes(secret)
+        self._blinded = blind_rsa.Blinded(self.request.blinded, message, int(inverse, 16), salt_bytes)
+        return self

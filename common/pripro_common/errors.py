@@ -15,3 +15,7 @@ class PeerError(PriProError):
 
 class BudgetError(PriProError):
     """An upload would take a device past its privacy budget."""
+
+
+class UnavailableError(PriProError):
+    """A peer or a store cannot be used just now. The same request may succeed later."""

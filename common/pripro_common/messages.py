@@ -13,6 +13,8 @@ from pripro_common.errors import PeerError
 
 Key = Annotated[bytes, Meta(min_length=32, max_length=32)]
 T = TypeVar("T")
+CLOCK_TOLERANCE = 600
+"""Seconds by which a round may be early by a role's own clock."""
 
 
 def encode(message: Any) -> bytes:
@@ -144,7 +146,10 @@ class Agency(Protocol):
         """The cohort's masks and the PPA's dose of noise, added up modulo 2^32."""
 
     def open_table(self, round: Round, weights: dict[bytes, int]) -> bytes:
-        """For a table instead of a sum: given the cohort's weights, the public key made for this release."""
+        """For a table instead of a sum: given the cohort's weights, the public key made for this release.
+
+        It is empty if that very table was released before. `release_table` then repeats its answer.
+        """
 
     def table_masks(self, round: Round, batch: int) -> list[bytes]:
         """One batch of the cohort's masks, encrypted under that key."""

@@ -1,72 +1,98 @@
 """Invitations, and the blind signatures that they are redeemed for."""
 
+import math
 import os
-from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from typing import cast
 
+from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from pripro_common.crypto import blind_rsa, signing
 from pripro_common.errors import PeerError
-from pripro_common.messages import Enrolment, Invitation, SeasonKey, Signed
+from pripro_common.messages import Enrolment, Invitation, SeasonKey, Signed, decode, encode
+from pripro_common.store.records import Change, MemoryRecords, Records
 from pripro_common.study import Study
 from pripro_ppa.keys import Keys
 
-
-@dataclass(repr=False)
-class _Season:
-    number: int
-    key: rsa.RSAPrivateKey = field(default_factory=blind_rsa.new_key)
-    requests: dict[bytes, bytes] = field(default_factory=dict)
-    waiting: dict[bytes, bytes] = field(default_factory=dict)
-    issued: dict[bytes, bytes] = field(default_factory=dict)
+# Kinds of record. Each is keyed by the digest of a token, so that a copy of the store cannot be used to enrol.
+UNUSED, USED = "unused invitation", "used invitation"
 
 
 class Registrar:
-    """Gives each invitation one signature a season.
+    """Gives each invitation one signature in a season.
 
     Signatures are handed out a batch at a time. Otherwise a pseudonym that appears just after
     someone enrols would plainly be theirs.
     """
 
-    def __init__(self, study: Study, keys: Keys, season: int) -> None:
-        self._study, self._digest, self._keys = study, study.digest(), keys
-        self._tokens: set[bytes] = set()
-        self._season = _Season(season)
+    def __init__(self, study: Study, keys: Keys, season: int, records: Records | None = None) -> None:
+        self._study, self._digest, self._keys, self.season = study, study.digest(), keys, season
+        self._records = records or MemoryRecords()
+        self._requests, self._waiting, self._issued = (f"{kind} {season}" for kind in ("request", "waiting", "issued"))
 
-    def invite(self) -> Invitation:
-        self._tokens.add(token := os.urandom(32))
+    def next_season(self) -> "Registrar":
+        return Registrar(self._study, self._keys, self.season + 1, self._records)
+
+    def invite(self, expires: float = math.inf) -> Invitation:
+        """It must first be used by `expires`, in Unix seconds. From then on it lasts, season after season."""
+        self._records.add(UNUSED, _name(token := os.urandom(32)), encode(expires))
         public_keys = (key.public_key().public_bytes_raw() for key in (self._keys.signing, self._keys.sealing))
         return Invitation(token, self._digest, *public_keys)
 
-    def next_season(self) -> None:
-        self._season = _Season(self._season.number + 1)
+    def withdraw(self, token: bytes) -> None:
+        if self._records.get(USED, _name(token)) is not None:
+            raise PeerError("the invitation is in use, and its pseudonym cannot be found to be withdrawn")
+        if self._records.get(UNUSED, _name(token)) is None:
+            raise PeerError("the invitation is unknown")
+        self._records.write([(UNUSED, _name(token), None)])
 
     def season_key(self) -> Signed:
-        modulus = self._season.key.public_key().public_numbers().n.to_bytes(blind_rsa.KEY_BITS // 8)
-        return signing.sign(SeasonKey(self._digest, self._season.number, modulus), self._keys.signing)
+        modulus = self._key.public_key().public_numbers().n.to_bytes(blind_rsa.KEY_BITS // 8)
+        return signing.sign(SeasonKey(self._digest, self.season, modulus), self._keys.signing)
 
-    def enrol(self, request: Enrolment) -> None:
+    def enrol(self, request: Enrolment, now: float = 0) -> None:
         """Join the open batch. Repeating the same request is harmless."""
-        season = self._season
-        if request.token not in self._tokens:
-            raise PeerError("the invitation is unknown")
-        if request.season != season.number:
+        name = _name(request.token)
+        if self._records.get(USED, name) is None:
+            if (expires := self._records.get(UNUSED, name)) is None:
+                raise PeerError("the invitation is unknown, or was withdrawn")
+            if now > decode(expires, float):
+                raise PeerError("the invitation has expired")
+        if request.season != self.season:
             raise PeerError(f"season {request.season} is not open")
-        if request.token not in season.requests:
-            season.waiting[request.token] = blind_rsa.blind_sign(season.key, request.blinded)
-            season.requests[request.token] = request.blinded
-        elif season.requests[request.token] != request.blinded:
+        if (earlier := self._records.get(self._requests, name)) is None:
+            signature = blind_rsa.blind_sign(self._key, request.blinded)
+            used: list[Change] = [(UNUSED, name, None), (USED, name, b"")]
+            self._records.write([*used, (self._requests, name, request.blinded), (self._waiting, name, signature)])
+        elif earlier != request.blinded:
             raise PeerError("the invitation is already used this season")
 
     def close_batch(self) -> bool:
         """False, and the batch stays open, while it is too small to hide in."""
-        if len(self._season.waiting) < self._study.minimum_cohort:
+        if self._records.count(self._waiting) < self._study.minimum_cohort:
             return False
-        self._season.issued |= self._season.waiting
-        self._season.waiting = {}
+        batch = self._records.items(self._waiting).items()
+        self._records.write([(self._issued, name, signature) for name, signature in batch], clear=[self._waiting])
         return True
 
     def collect(self, token: bytes) -> bytes:
-        if token not in self._season.issued:
-            raise PeerError("no signature is ready for this invitation; its batch may still be open")
-        return self._season.issued[token]
+        """The blind signature, or nothing while its batch is open."""
+        return self._records.get(self._issued, _name(token)) or b""
+
+    def counts(self) -> dict[str, int]:
+        kinds = {"unused_invitations": UNUSED, "waiting": self._waiting, "enrolled": self._issued}
+        return {name: self._records.count(kind) for name, kind in kinds.items()}
+
+    @cached_property
+    def _key(self) -> rsa.RSAPrivateKey:
+        if (stored := self._records.get("season key", encode(self.season))) is None:
+            form = serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+            stored = self._records.add("season key", encode(self.season), blind_rsa.new_key().private_bytes(*form))
+        key = serialization.load_der_private_key(stored, None, unsafe_skip_rsa_key_validation=True)  # It is our own.
+        return cast(rsa.RSAPrivateKey, key)
+
+
+def _name(token: bytes) -> bytes:
+    return sha256(token).digest()

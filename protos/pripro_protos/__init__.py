@@ -1,1 +1,1 @@
-"""The place for gRPC service definitions. The simulator needs none."""
+"""The gRPC services, and the limits and errors that all of them share."""

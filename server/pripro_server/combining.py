@@ -23,7 +23,10 @@ def noisy_table(
     """The sum of weight × outer(taste, vector). The RSP forms the products, so no device can choose a matrix."""
     shares = masking.signed(np.stack([masked[pseudonym] for pseudonym in weights]))
     key = ppa.open_table(round, weights)
-    multiplier = table.multiplier(scheme, key, shares, list(weights.values()), round.taste, round.length)
-    for batch in range(multiplier.batches):
-        multiplier.add(batch, ppa.table_masks(round, batch))
-    return array_of(ppa.release_table(round, multiplier.finish(dose)), "<i8", dose.shape)
+    blinded = []
+    if key:
+        multiplier = table.multiplier(scheme, key, shares, list(weights.values()), round.taste, round.length)
+        for batch in range(multiplier.batches):
+            multiplier.add(batch, ppa.table_masks(round, batch))
+        blinded = multiplier.finish(dose)
+    return array_of(ppa.release_table(round, blinded), "<i8", dose.shape)

@@ -12,7 +12,7 @@ from pripro_common.length_check import triples
 from pripro_common.messages import Credential, Round, SeasonKey, Signed, Upload, decode
 from pripro_common.study import MAX_COHORT
 
-_OVERHEAD_BYTES = 2048
+OVERHEAD_BYTES = 2048
 """More than an upload holds beside its masked vector."""
 
 
@@ -40,7 +40,7 @@ class Inbox:
 
     def receive(self, data: bytes) -> None:
         try:
-            upload = self._checked(data)
+            upload = self.checked(data)
         except PeerError as cause:
             self.dropped[str(cause)] += 1
         else:
@@ -53,8 +53,9 @@ class Inbox:
             del self.masked[pseudonym], self.sealed_seeds[pseudonym], self.triples[pseudonym]
             self.dropped[otherwise] += 1
 
-    def _checked(self, data: bytes) -> Upload:
-        if len(data) > 4 * self.round.length + _OVERHEAD_BYTES:
+    def checked(self, data: bytes) -> Upload:
+        """Raises PeerError if `receive` would drop it."""
+        if len(data) > 4 * self.round.length + OVERHEAD_BYTES:
             raise PeerError("the upload has the wrong size")
         signed = decode(data, Signed)
         upload = decode(signed.body, Upload)

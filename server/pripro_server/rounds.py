@@ -1,11 +1,14 @@
 """The RSP's half of a round: announce, collect, combine with the PPA, publish."""
 
+import io
 import logging
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from msgspec import msgpack
 
 from pripro_common.arrays import Integers, Model
 from pripro_common.crypto import noise
@@ -53,6 +56,15 @@ class Rsp:
     def rounds(self) -> Iterator[Round]:
         return self.plan.rounds(self.season)
 
+    def snapshot(self) -> bytes:
+        """All that it has learned this season, between rounds."""
+        return msgpack.encode((self.published, self._training, self._standing, self._outliers), enc_hook=_array_bytes)
+
+    def restore(self, snapshot: bytes) -> None:
+        kind = tuple[dict[str, Model], dict[str, tuple[Model, Model]], Standing, Outliers]
+        learned = msgpack.decode(snapshot, type=kind, dec_hook=lambda _, data: np.load(io.BytesIO(data)))
+        self.published, self._training, self._standing, self._outliers = learned
+
     def open(self, round: Round) -> bytes:
         """The announcement for the devices."""
         task = self.plan.stage_of(round, self.season).task
@@ -94,7 +106,7 @@ class Rsp:
         except PeerError as cause:
             log.warning("round %d is held back, because devices would refuse it: %s", release.number, cause)
             return replace(outcome, held_back=True)
-        self._training[task.name] = model, state
+        self._training[task.name] = model, {name: np.asarray(value) for name, value in state.items()}
         return replace(outcome, model=model)
 
     # Each defence is a method of its own, so that a simulation can show what happens without it.
@@ -125,3 +137,8 @@ class Rsp:
         count, rounds = sum(weights.values()) / noise.FULL_WEIGHT, self.plan.stages[round.task].rounds
         mean = total / noise.unit(round) / count
         return Release(mean, count, noise.relative_noise(round) / count, round.number, rounds)
+
+
+def _array_bytes(array: Any) -> bytes:
+    np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+    return buffer.getvalue()

@@ -2,8 +2,8 @@
 
 import math
 import statistics
-from collections import Counter, defaultdict, deque
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,37 +17,37 @@ TENURE = 8
 _FEWEST_PREDECESSORS, _MOST_PREDECESSORS = 3, 15
 
 
+@dataclass
 class Standing:
     """Weight is slow to earn and quick to lose."""
 
-    def __init__(self) -> None:
-        self._passes: Counter[bytes] = Counter()
-        self._caught: set[bytes] = set()
+    passes: dict[bytes, int] = field(default_factory=dict)
+    caught: set[bytes] = field(default_factory=set)
 
     def weigh(self, round: Round, checked: Collection[bytes], passed: Collection[bytes]) -> dict[bytes, int]:
         """Notes a round's verdicts, and gives a weight to each upload that is to count."""
         # An honest upload all but never fails, so one failure costs the rest of the season.
-        self._caught.update(each for each in checked if each not in passed)
-        trusted = [each for each in checked if each not in self._caught]
-        self._passes.update(trusted)
+        self.caught.update(each for each in checked if each not in passed)
+        trusted = [each for each in checked if each not in self.caught]
+        self.passes |= {each: self.passes.get(each, 0) + 1 for each in trusted}
         if not round.taste or not trusted:
             return dict.fromkeys(trusted, FULL_WEIGHT)
         # Against the usual tenure, or a new study would shrink every honest vector under the same noise.
-        usual = min(TENURE, statistics.median_low(self._passes[each] for each in trusted))
-        return {each: min(FULL_WEIGHT, math.ceil(FULL_WEIGHT * self._passes[each] / usual)) for each in trusted}
+        usual = min(TENURE, statistics.median_low(self.passes[each] for each in trusted))
+        return {each: min(FULL_WEIGHT, math.ceil(FULL_WEIGHT * self.passes[each] / usual)) for each in trusted}
 
 
+@dataclass
 class Outliers:
     """Spots a release that is far from its predecessors, for tasks whose releases should all be alike."""
 
-    def __init__(self) -> None:
-        self._seen: defaultdict[str, deque[Release]] = defaultdict(lambda: deque(maxlen=_MOST_PREDECESSORS))
+    seen: dict[str, list[Release]] = field(default_factory=dict)
 
     def is_outlier(self, task: str, release: Release) -> bool:
         """Outliers count as predecessors too, so liars who go first cannot shut the truth out for good."""
-        seen = self._seen[task]
+        seen = self.seen.get(task, [])
         far = [_is_far(release, other) for other in seen]
-        seen.append(release)
+        self.seen[task] = [*seen, release][-_MOST_PREDECESSORS:]
         return len(far) >= _FEWEST_PREDECESSORS and sum(far) > len(far) / 2
 
 

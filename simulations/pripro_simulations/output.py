@@ -31,7 +31,7 @@ def check_folder(out: Path) -> None:
 
 
 @contextmanager
-def replacing(out: Path) -> Iterator[Path]:
+def replacing(out: Path, names: tuple[str, ...] = OURS) -> Iterator[Path]:
     """A scratch folder whose contents take the place of the last run's, once all are written."""
     check_folder(out)
     with _explained(out):
@@ -42,7 +42,7 @@ def replacing(out: Path) -> Iterator[Path]:
             old.mkdir()
             yield new
             with uninterrupted():  # A few renames from done, a request to stop has come too late.
-                for name in OURS:
+                for name in names:
                     if os.path.lexists(out / name):
                         (out / name).rename(old / name)
                     if (new / name).exists():

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace as with_fields
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from opacus.accountants import PRVAccountant
 
-from pripro_client.ledger import DiskLedger, MemoryLedger
+from pripro_client.ledger import DiskLedger, LedgerFile, MemoryLedger
 from pripro_common import accounting
 from pripro_common.errors import BudgetError, PeerError
 from pripro_common.messages import Announcement, decode, encode
@@ -24,7 +25,7 @@ VECTORS = [[0.5, 0.5]] * 3
 
 @pytest.fixture(params=["memory", "disk"])
 def ledger(request, tmp_path):
-    return MemoryLedger(4, 1e-5) if request.param == "memory" else DiskLedger(tmp_path / "ledger", 4, 1e-5)
+    return MemoryLedger(4, 1e-5) if request.param == "memory" else DiskLedger(LedgerFile(tmp_path / "ledger"), 4, 1e-5)
 
 
 def two_tasks(epsilon=4.0, share=3.0, rounds=30):
@@ -49,7 +50,7 @@ def test_a_whole_plan_fits_the_ledger_and_leaves_little(epsilon, share, rounds):
     ledger = MemoryLedger(epsilon, 1e-5)
     for round in two_tasks(epsilon, share, rounds).rounds(season=1):
         ledger.charge(round, b"upload")
-    assert 0.998 * epsilon <= ledger.spent(1) <= epsilon
+    assert 0.998 * epsilon <= ledger.spent() <= epsilon
 
 
 def test_the_ledger_refuses_past_its_budget_whichever_study_asks(ledger):
@@ -57,15 +58,23 @@ def test_the_ledger_refuses_past_its_budget_whichever_study_asks(ledger):
         ledger.charge(round, b"upload")
     with pytest.raises(BudgetError, match="past ε = 4"):
         ledger.charge(next(echo_plan(rounds=100).rounds(season=1)), b"upload")
-    assert ledger.spent(1) <= 4
+    assert ledger.spent() <= 4
 
 
 def test_each_season_has_a_budget_and_they_compose(ledger):
-    for season in range(4):
+    for season in range(1, 5):
         for round in echo_plan().rounds(season):
             ledger.charge(round, b"upload")
-    assert ledger.spent(3) == pytest.approx(4, abs=0.001)
+    assert ledger.spent(since=echo_plan().season_start(4)) == pytest.approx(4, abs=0.001)
     assert ledger.spent() == pytest.approx(9.1, abs=0.1)
+
+
+def test_another_studys_calendar_brings_no_fresh_budget(ledger):
+    for round in echo_plan().rounds(season=1):
+        ledger.charge(round, b"upload")
+    a_month_later = echo_plan(start=datetime(1970, 2, 1, tzinfo=UTC))
+    with pytest.raises(BudgetError):
+        ledger.charge(next(a_month_later.rounds(season=1)), b"upload")
 
 
 def test_a_retry_resends_the_same_bytes_at_no_cost(ledger):
@@ -74,7 +83,7 @@ def test_a_retry_resends_the_same_bytes_at_no_cost(ledger):
     first = world.rsp.open(world.rounds[0])
 
     assert device.answer(first) == device.answer(first)
-    assert ledger.spent(1) == accounting.epsilon_of(world.rounds[:1], 1e-5) > 0
+    assert ledger.spent() == accounting.epsilon_of(world.rounds[:1], 1e-5) > 0
 
     device.answer(world.rsp.open(world.rounds[1]))
     with pytest.raises(BudgetError, match="answered before"):
@@ -89,7 +98,16 @@ def test_the_owners_ledger_binds_a_study_that_asks_for_more():
 
 
 @pytest.mark.parametrize(
-    "change", [{"noise_scale": 1}, {"number": 4}, {"season": 2}, {"study": bytes(32)}, {"task": "x"}, {"length": 1}]
+    "change",
+    [
+        {"noise_scale": 1},
+        {"number": 4},
+        {"season": 2},
+        {"study": bytes(32)},
+        {"task": "x"},
+        {"length": 1},
+        {"opens": 10**9},
+    ],
 )
 def test_a_device_refuses_terms_that_the_study_does_not_plan(change):
     world = World(VECTORS)
@@ -108,9 +126,9 @@ def test_the_charge_is_on_disk_before_the_upload_can_be_sent(tmp_path):
     dies_on_sending = """
 import dataclasses, os, pathlib, sys
 from support import World
-from pripro_client.ledger import DiskLedger
+from pripro_client.ledger import DiskLedger, LedgerFile
 world = World([[0.5, 0.5]] * 3)
-device = dataclasses.replace(world.devices[0], ledger=DiskLedger(pathlib.Path(sys.argv[1]), 4, 1e-5))
+device = dataclasses.replace(world.devices[0], ledger=DiskLedger(LedgerFile(pathlib.Path(sys.argv[1])), 4, 1e-5))
 os.write(1, device.answer(world.rsp.open(world.rounds[0])))
 os._exit(0)
 """
@@ -118,7 +136,7 @@ os._exit(0)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     sent = subprocess.check_output([sys.executable, "-c", dies_on_sending, path], env=environment)
 
-    restarted = DiskLedger(path, 4, 1e-5)
-    assert restarted.spent(1) == accounting.epsilon_of([round], 1e-5)
+    restarted = DiskLedger(LedgerFile(path), 4, 1e-5)
+    assert restarted.spent() == accounting.epsilon_of([round], 1e-5)
     assert restarted.charge(round, b"something new") == sent
     assert path.stat().st_mode & 0o077 == 0

@@ -56,7 +56,7 @@ def test_an_invitation_gives_one_pseudonym_a_season(registrar):
     with pytest.raises(PeerError, match="already used"):
         registrar.enrol(Applicant(invitations[0], registrar.season_key()).request)
 
-    registrar.next_season()
+    registrar = registrar.next_season()
     _, second = enrol(registrar, invitations)
     credentials = Credentials(season_key(registrar))
     credentials.check(second[0].credential)
@@ -82,8 +82,7 @@ def test_signatures_wait_for_a_batch_large_enough_to_hide_in(registrar):
         registrar.enrol(Applicant(invitation, registrar.season_key()).request)
 
     assert not registrar.close_batch()
-    with pytest.raises(PeerError, match="batch"):
-        registrar.collect(invitations[0].token)
+    assert registrar.collect(invitations[0].token) == b""
 
 
 @pytest.mark.parametrize(
@@ -109,3 +108,18 @@ def test_every_request_is_blinded_by_a_fresh_full_size_factor(registrar):
     factors = {pow(blind_rsa.blind(key, b"same").inverse, -1, key.public_numbers().n) for _ in range(5)}
     assert len(factors) == 5
     assert min(factors) > 2**2000
+
+
+def test_an_unused_invitation_expires_or_is_withdrawn_and_a_used_one_lasts(registrar):
+    late, withdrawn, used = (registrar.invite(expires=100.0) for _ in range(3))
+    registrar.withdraw(withdrawn.token)
+    registrar.enrol(Applicant(used, registrar.season_key()).request, now=99)
+
+    for invitation, cause in (late, "expired"), (withdrawn, "withdrawn"):
+        with pytest.raises(PeerError, match=cause):
+            registrar.enrol(Applicant(invitation, registrar.season_key()).request, now=101)
+    with pytest.raises(PeerError, match="in use"):
+        registrar.withdraw(used.token)
+    later = registrar.next_season()
+    later.enrol(Applicant(used, later.season_key()).request, now=1e9)
+    assert later.counts()["waiting"] == 1

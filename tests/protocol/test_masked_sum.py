@@ -175,8 +175,9 @@ def test_the_ppa_releases_a_round_once_and_never_for_a_small_cohort():
         world.ppa.release_sum(round, [*everyone[:2], bytes(32)])
     answer = world.ppa.release_sum(round, everyone)
 
-    with pytest.raises(PeerError, match="opened before"):
-        world.ppa.open_seeds(round, sealed)
+    with pytest.raises(PeerError, match="already opened"):
+        world.ppa.open_seeds(round, dict(list(sealed.items())[1:]))
+    world.ppa.open_seeds(round, sealed)
     assert world.ppa.release_sum(round, everyone[::-1]) == answer  # Fresh noise could be averaged away.
     with pytest.raises(PeerError, match="already released"):
         world.ppa.release_sum(round, everyone[:4])

@@ -67,8 +67,8 @@ def test_the_ppa_opens_a_table_once_and_never_as_a_sum():
     world.close(world.uploads())
     round, everyone = world.rounds[0], list(world.rsp.inbox.masked)
 
-    with pytest.raises(PeerError, match="still to be released"):
-        world.ppa.open_table(round, dict.fromkeys(everyone, 16))
+    world.ppa.open_seeds(round, world.rsp.inbox.sealed_seeds)
+    assert world.ppa.open_table(round, dict.fromkeys(everyone[1:], 16)) == b""
     with pytest.raises(PeerError, match="already released"):
         world.ppa.release_table(round, [b"another table"])
     with pytest.raises(PeerError, match="not a sum"):

@@ -11,37 +11,33 @@ from contextlib import nullcontext, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
-from flwr.supercore.run import Run
-from flwr.supercore.task_identity import TaskIdentity
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from pripro_client.app import client_app
 from pripro_common.errors import PriProError
-from pripro_common.flower import Context, Grid, Message, RecordDict, ServerApp
+from pripro_common.flower import SERVER_NODE, BaseGrid, Message, ServerApp, node_context
 from pripro_simulations.phone import Fleet
 
 # Forking shares the loaded libraries and people, and is safe on Linux alone.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _FEWEST_PHONES_A_WORKER = 16
 _REPLIES_A_SEND = 8
-_RUN_ID = _SERVER_NODE = 1
-_FIRST_NODE = 2
+_FIRST_NODE = SERVER_NODE + 1
 
 
 def run(server: ServerApp, fleet: Fleet) -> None:
-    TaskIdentity.run_id, TaskIdentity.node_id, TaskIdentity.task_id = _RUN_ID, _SERVER_NODE, 1
     grid = LocalGrid()
     try:
         grid.start(fleet)
-        server(grid, _context(_SERVER_NODE))
+        server(grid, node_context())
     finally:
         grid.stop()
 
 
-class LocalGrid(Grid):
+class LocalGrid(BaseGrid):
     def __init__(self) -> None:
-        self._run = Run.create_empty(_RUN_ID)
+        super().__init__()
         self._processes: list[Any] = []
         self._pipes: list[Connection] = []
         self._nodes = range(0)
@@ -70,18 +66,6 @@ class LocalGrid(Grid):
             process.join()
         for pipe in self._pipes:
             pipe.close()
-
-    def set_run(self, run: Run) -> None:
-        self._run = run
-
-    @property
-    def run(self) -> Run:
-        return self._run
-
-    def create_message(
-        self, content: RecordDict, message_type: str, dst_node_id: int, group_id: str, ttl: float | None = None
-    ) -> Message:
-        return Message(content, dst_node_id, message_type, ttl=ttl, group_id=group_id)
 
     def get_node_ids(self) -> Iterable[int]:
         return self._nodes
@@ -129,7 +113,7 @@ def _work(pipe: Connection, parent_ends: list[Connection], nodes: range, fleet: 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()  # Collecting would touch, and so copy, every page that is shared with the parent.
     threadpool_limits(1)
-    phones, contexts = dict(zip(nodes, fleet.phones, strict=True)), {node: _context(node) for node in nodes}
+    phones, contexts = dict(zip(nodes, fleet.phones, strict=True)), {node: node_context(node) for node in nodes}
     app = client_app(lambda context: nullcontext(phones[context.node_id]))
     with suppress(EOFError, ConnectionError):
         while True:
@@ -137,7 +121,3 @@ def _work(pipe: Connection, parent_ends: list[Connection], nodes: range, fleet: 
             for start in range(0, len(messages), _REPLIES_A_SEND):
                 batch = messages[start : start + _REPLIES_A_SEND]
                 pipe.send([app(message, contexts[message.metadata.dst_node_id]) for message in batch])
-
-
-def _context(node: int) -> Context:
-    return Context(_RUN_ID, node, {}, RecordDict(), {})

@@ -1,0 +1,62 @@
+"""Joining a study, and getting each season's pseudonym."""
+
+from contextlib import closing
+
+from pripro_client.identity import Applicant, Identity
+from pripro_client.ledger import LedgerFile
+from pripro_client.study.link import Link
+from pripro_client.study.membership import MOST_DELTA, Membership
+from pripro_common.cards import InvitationCard
+from pripro_common.errors import InputError, PeerError
+from pripro_common.messages import Invitation
+from pripro_common.plan import Plan
+from pripro_common.tasks.registry import known_tasks
+
+
+def proposal(line: str, most_epsilon: float, file: LedgerFile) -> tuple[Membership, Plan]:
+    """What the invitation asks for, if the owner allows it. Only the study is fetched; nothing is sent or stored."""
+    if not 0 < most_epsilon <= 100:
+        raise InputError(f"--max-epsilon must be above 0 and at most 100, not {most_epsilon}")
+    card, earlier = InvitationCard.of_line(line), Membership.of(file)
+    if earlier and earlier.state != "left" and earlier.card.invitation != card.invitation:
+        raise InputError("this device has already joined with another invitation; run `pripro device leave` first")
+    with closing(Link(card)) as link:
+        study = link.study()
+    if study.epsilon > most_epsilon:
+        raise InputError(
+            f"the study asks for ε = {study.epsilon:g} a season, and this device allows {most_epsilon:g}; "
+            "a larger ε is weaker privacy, and --max-epsilon allows it"
+        )
+    if study.delta > MOST_DELTA:
+        raise InputError(f"the study asks for δ = {study.delta:g}, and a device allows at most {MOST_DELTA:g}")
+    plan = Plan(study, known_tasks())
+    if plan.digest != card.invitation.study:
+        raise InputError("the study was set up with another version of PriPro; install that one")
+    return Membership(card, study, most_epsilon), plan
+
+
+def identity_for(season: int, invitation: Invitation, file: LedgerFile, link: Link) -> Identity | None:
+    """Enrols if need be. None while the enrolment batch is still open."""
+    application, signature = _notes(season, invitation)
+    if not file.note(application):
+        applicant = Applicant(invitation, link.season_key())
+        if applicant.request.season != season:
+            raise PeerError(
+                f"the PPA is in season {applicant.request.season}, and by this device's clock it is {season}"
+            )
+        file.keep(application, applicant.to_bytes(), replace=False)
+    applicant = Applicant.from_bytes(file.note(application) or b"")
+    if not (signed := file.note(signature) or link.enrol(applicant.request)):
+        return None
+    identity = applicant.finish(signed)
+    if not file.note(signature):
+        file.keep(signature, signed)
+    return identity
+
+
+def is_enrolled(season: int, invitation: Invitation, file: LedgerFile) -> bool:
+    return file.note(_notes(season, invitation)[1]) is not None
+
+
+def _notes(season: int, invitation: Invitation) -> tuple[str, str]:
+    return f"application {invitation.token.hex()} {season}", f"signature {invitation.token.hex()} {season}"

@@ -1,0 +1,158 @@
+"""Runs the `Rsp` by the study's calendar, keeping every step in the journal."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from msgspec.structs import replace
+from prometheus_client import Counter
+
+from pripro_common.crypto.randomness import SEED_BYTES, RandomBytes, stream
+from pripro_common.errors import PeerError, UnavailableError
+from pripro_common.messages import Round, SeasonKey
+from pripro_common.model_folder import Published
+from pripro_common.plan import Plan
+from pripro_server.inbox import Credentials, Inbox
+from pripro_server.journal import ClosedRound, Journal, OpenRound
+from pripro_server.remote_ppa import RemotePpa
+from pripro_server.rounds import Outcome, Rsp
+from pripro_server.service import Clock, RoundsService
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+RELEASED, HELD_BACK, TOO_FEW, REFUSED = "released", "held back", "too few uploads", "refused by the PPA"
+_ROUNDS = Counter("pripro_rounds", "Rounds closed.", ["result"])
+
+
+class StoppedError(Exception):
+    """The operator asked the server to stop."""
+
+
+class Seasons:
+    """What the ServerApp drives in a deployment, in place of the bare `Rsp` of a simulation."""
+
+    _open: OpenRound
+    _key: SeasonKey
+
+    def __init__(
+        self, plan: Plan, journal: Journal, service: RoundsService, ppa: RemotePpa, clock: Clock, stop: threading.Event
+    ) -> None:
+        self._plan, self._journal, self._service, self._ppa = plan, journal, service, ppa
+        self._clock, self._stop = clock, stop
+        self._uploads: list[bytes] = []
+
+    def rounds(self) -> Iterator[Round]:
+        """Each when its time comes. After a stop it catches up, as far as the season lasts."""
+        if left_open := self._patiently(self._journal.open_round):
+            yield left_open.round
+        while True:
+            season = self._plan.season_at(self._clock())
+            closed = {each.round for each in self._patiently(self._journal.closed_rounds)}
+            for round in (each for each in self._plan.rounds(season) if each not in closed):
+                self._wait_until(round.opens)
+                if self._plan.season_at(self._clock()) == season:
+                    yield round
+            self._wait_until(self._plan.season_start(season + 1))
+
+    def open(self, round: Round) -> bytes:
+        self._open, self._uploads = self._patiently(lambda: self._begin(round)), []
+        return self._open.announcement
+
+    def collect(self) -> Iterable[bytes]:
+        """Takes uploads until the deadline, and gives all that are stored."""
+        if not self._open.closing:
+            log.info("round %d of %s is open", self._open.round.number, self._open.round.task)
+            self._service.announce(self._open.announcement, Inbox(self._open.round, Credentials(self._key)))
+            self._wait_until(self._open.deadline)
+            self._service.announce(b"", None)
+            self._patiently(lambda: self._journal.update(replace(self._open, closing=True)))
+        # In a fixed order, so that a second try asks the PPA exactly the same.
+        return [upload for _, upload in sorted(self._patiently(self._journal.uploads).items())]
+
+    def receive(self, upload: bytes) -> None:
+        self._uploads.append(upload)
+
+    def close(self) -> Outcome:
+        outcome, result = self._patiently(self._finish)
+        self._uploads = []
+        _ROUNDS.labels(result).inc()
+        log.info("round %d of %s: %s, %d counted", outcome.round.number, outcome.round.task, result, outcome.counted)
+        return outcome
+
+    def _begin(self, round: Round) -> OpenRound:
+        self._key, deadline = self._season_key(round.season), self._clock() + self._plan.round_seconds
+        if (stored := self._journal.open_round()) and stored.round == round:
+            # Devices could not upload while this server was down, so they get time now.
+            return replace(stored, deadline=max(stored.deadline, min(deadline, self._clock() + 3600)))
+        rsp = self._rsp(round.season, os.urandom)
+        opened = OpenRound(round, rsp.open(round), deadline, os.urandom(SEED_BYTES))
+        self._journal.begin(opened, rsp.snapshot())
+        return opened
+
+    def _finish(self) -> tuple[Outcome, str]:
+        round = self._open.round
+        rsp = self._rsp(round.season, stream(self._open.dose_seed))
+        rsp.open(round)
+        for upload in self._uploads:
+            rsp.receive(upload)
+        uploaded = list(rsp.inbox.masked)
+        try:
+            outcome = rsp.close()
+            result = RELEASED if outcome.model else HELD_BACK if outcome.held_back else TOO_FEW
+        except PeerError as refusal:
+            log.error("the PPA refused round %d of %s: %s", round.number, round.task, refusal)
+            outcome, result = Outcome(round, 0, {}), REFUSED
+        models = self._to_offer(rsp, round)
+        self._journal.finish(
+            ClosedRound(round, uploaded, outcome.counted, outcome.dropped, result), rsp.snapshot(), models
+        )
+        if models:
+            self._service.offer(models)
+        return outcome, result
+
+    def _to_offer(self, rsp: Rsp, round: Round) -> dict[str, bytes]:
+        """Devices get finished models only. Last season's stay until all of this season's can replace them together."""
+        last_of_task = round.number == self._plan.stages[round.task].rounds
+        last_of_season = last_of_task and round.task == list(self._plan.stages)[-1]
+        released_before = any(
+            each.round.season < round.season and each.result == RELEASED for each in self._journal.closed_rounds()
+        )
+        if not rsp.published or not (last_of_season if released_before else last_of_task):
+            return {}
+        tasks = {name: self._plan.stages[name].task for name in rsp.published}
+        return Published(self._plan.study, tasks, rsp.published, []).files()
+
+    def _rsp(self, season: int, random_bytes: RandomBytes) -> Rsp:
+        rsp = Rsp(self._plan, self._key, self._ppa, random_bytes)
+        if state := self._journal.state(season):
+            rsp.restore(state)
+        return rsp
+
+    def _season_key(self, season: int) -> SeasonKey:
+        if not (key := self._journal.season_key(season)):
+            key = self._ppa.season_key()
+            if (key.season, key.study) != (season, self._plan.digest):
+                raise UnavailableError("the PPA is in another season or study; check both clocks")
+            self._journal.keep_season_key(key)
+        return key
+
+    def _patiently(self, step: Callable[[], T]) -> T:
+        """Tries until the PPA or the disk is back."""
+        pause = min(0.25, self._plan.round_seconds / 10)
+        while True:
+            try:
+                return step()
+            except UnavailableError as error:
+                log.warning("waiting: %s", error)
+                self._wait_until(self._clock() + pause)
+                pause = min(2 * pause, 60, self._plan.round_seconds / 2)
+
+    def _wait_until(self, moment: float) -> None:
+        # A second at a time, because the wall clock may jump, and the machine may sleep.
+        while not self._stop.is_set() and (left := moment - self._clock()) > 0:
+            self._stop.wait(min(left, 1))
+        if self._stop.is_set():
+            raise StoppedError
