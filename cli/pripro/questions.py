@@ -46,6 +46,7 @@ _SCREENING = {
     "pregnant": "Are you pregnant?",
     "blood_thinners": "Do you take blood thinners?",
     "beta_blockers": "Beta-blockers?",
+    "other_condition": "Another chronic condition, or medicine for one?",
     "cleared": "Has a doctor cleared you for exercise in the past year?",
     "active": "Have you exercised for 30 minutes on 3 days a week, for the past 3 months?",
 }

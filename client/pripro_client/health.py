@@ -32,6 +32,8 @@ class Health(Struct, frozen=True, kw_only=True):
     foot_ulcer: bool | None = None
     glaucoma: bool | None = None
     osteoporosis: bool | None = None
+    other_condition: bool | None = None
+    """A chronic condition, or medicine for one, that no other flag covers."""
     # The device notes these itself as the answers change.
     screened_on: datetime | None = None
     cleared_on: datetime | None = None

@@ -235,8 +235,8 @@ def test_an_operator_can_replace_the_catalogue_and_a_bad_one_changes_nothing(dev
 
 
 def test_screening_counts_only_once_every_question_is_answered(device):
-    assert "screened" not in device("profile", typing="\n" * 9 + "no\n" * 22 + "\n")
-    assert "screened=1" in device("profile", typing="\n" * 31 + "no\n")
+    assert "screened" not in device("profile", typing="\n" * 9 + "no\n" * 23 + "\n")
+    assert "screened=1" in device("profile", typing="\n" * 32 + "no\n")
 
 
 def test_a_head_cold_says_nothing_of_the_next_infection(device):

@@ -266,11 +266,13 @@ def test_train_prints_its_scores_and_keeps_other_files(motion, save, tmp_path):
 def test_classify_writes_csv(motion, save, model):
     path = save(samples(DAY[:2]))
     assert motion("classify", path, "--model", model) == "start,end,activity\n0.00,40.00,sitting\n40.00,80.00,walking\n"
+    assert "T15:00:" in motion("classify", path, "--model", model, "--start", "15:00")
     last = motion("classify", path, "--model", model, "--start", "2024-03-05 23:59").splitlines()[-1]
     assert last == "2024-03-05T23:59:40,2024-03-06T00:00:20,walking"
     several = motion("classify", save(samples().assign(trial=np.repeat([1, 2, 3], 2000))), "--model", model)
     assert several.splitlines()[2] == f'0.00,40.00,walking,"{path}, trial 2"'
     assert "--start is 'soon'" in motion("classify", path, "--start", "soon", status=2)
+    assert "must be a time" in motion("classify", path, "--start", "2024-03-05", status=2)
 
 
 def test_bouts_are_recorded_once_and_only_with_a_time(motion, save, model):

@@ -292,6 +292,7 @@ CONDITIONS = [
     "kidney_disease",
     "neuropathy",
     "osteoporosis",
+    "other_condition",
     "head_cold",
 ]
 STOPS = ["symptoms", "infection", "fever", "supervised_only"]

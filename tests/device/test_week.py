@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pripro_client.diary import Event
+from pripro_client.home import Home
+from pripro_client.motion.recognition import Bout
 from pripro_client.planning.today import plan_today
 from pripro_client.recommending import fitness
 from pripro_client.recommending.dose import Week, next_target
@@ -24,6 +26,7 @@ from pripro_simulations.owners import live
 from support import owner
 
 NOW = datetime(2024, 3, 6, 15)
+MONDAY = datetime(2024, 3, 4, 15)
 FIT = owner(age=40, gender="male", bmi=25, weight_kg=70, screened=1, activity_rating=6, office_hours="9-12")
 NONE = Days.none()
 
@@ -77,7 +80,7 @@ def test_any_week_moves_the_dose_within_the_rule(target, done, strained):
 def test_someone_who_keeps_to_the_programme_reaches_500_and_stays_under_1000():
     events, targets = [], []
     for week in range(30):
-        now = NOW + timedelta(weeks=week)
+        now = MONDAY + timedelta(weeks=week)
         programme = plan_week(situation(*events, person=owner(age=40, screened=1, active=0), now=now))
         events += [Event(now, "done", each.entry.name, each.minutes * len(each.days)) for each in programme.sessions]
         targets.append(programme.dose.met_minutes)
@@ -87,7 +90,7 @@ def test_someone_who_keeps_to_the_programme_reaches_500_and_stays_under_1000():
 
 
 def test_the_dose_is_spread_over_what_was_chosen_with_its_calories():
-    programme = plan_week(situation(said("chosen", "swimming"), said("chosen", "tennis")))
+    programme = plan_week(situation(said("chosen", "swimming", 2), said("chosen", "tennis", 2), now=MONDAY))
 
     by_family = {each.entry.family: each for each in programme.sessions}
     swim = by_family["swimming"]
@@ -214,3 +217,59 @@ def test_the_first_dose_and_an_empty_programme_are_explained():
     nothing = plan_week(situation(*(said("rejected", each.name) for each in default_catalogue().entries)))
     assert not nothing.sessions
     assert "not rejected" in " ".join(nothing.advice)
+
+
+@pytest.mark.parametrize("rating", [0, 3, 5, 7])
+@pytest.mark.parametrize("today", range(1, 7))
+def test_midweek_only_the_days_left_are_planned_and_nothing_is_crammed_into_them(rating, today):
+    person = owner(age=40, screened=1, activity_rating=rating)
+    whole, rest = (plan_week(situation(person=person, now=MONDAY + timedelta(day))).sessions for day in (0, today))
+
+    def by_day(sessions):
+        return [sum(each.met_minutes / len(each.days) for each in sessions if day in each.days) for day in range(7)]
+
+    usual, left = by_day(whole), by_day(rest)
+    assert min(day for each in rest for day in each.days) >= today
+    assert 0 < max(left) <= max(usual)
+    assert sum(left) <= max(sum(usual[today:]), sum(usual) * (7 - today) / 7, max(usual)) + 1e-6
+
+
+@pytest.mark.parametrize("today", range(7))
+def test_a_frail_persons_balance_work_keeps_its_days_while_there_are_enough(today):
+    frail = owner(age=78, gender="female", bmi=32, screened=1, activity_rating=0, walking_aid=1, arthritis=1)
+    sessions = plan_week(situation(person=frail, now=MONDAY + timedelta(today))).sessions
+    assert max(len(each.days) for each in sessions if "balance" in each.entry.tags) >= min(3, 7 - today)
+    assert any("walking" in each.entry.tags for each in sessions)
+
+
+def test_weeks_lost_to_illness_hold_the_dose_and_later_missed_ones_lower_it():
+    def dose(week, **ill):
+        person = owner(age=40, screened=1, activity_rating=5, **ill)
+        began = said("done", "swimming", 2, minutes=90)
+        return plan_week(situation(began, person=person, now=MONDAY + timedelta(weeks=week))).dose.met_minutes
+
+    ill = {"fever_ended": "2024-03-14T12:00"}
+    assert dose(3) < dose(3, **ill) == dose(1)
+    assert dose(4, **ill) < dose(1)
+
+
+def test_beginning_midweek_is_no_missed_week():
+    def next_dose(days_ago):
+        began = said("done", "brisk walk", days_ago, minutes=60)
+        return plan_week(situation(began, now=MONDAY + timedelta(weeks=1))).dose.met_minutes
+
+    assert next_dose(2) < next_dose(-3) == plan_week(situation()).dose.met_minutes
+
+
+def test_another_condition_rules_out_vigorous_activity_and_says_why():
+    usual, other = (
+        plan_week(situation(person=owner(age=30, screened=1, activity_rating=7, other_condition=flag)))
+        for flag in (0, 1)
+    )
+    assert max(each.met for each in other.safe) < 6 <= max(each.met for each in usual.safe)
+    assert len(other.safe) >= 30
+    assert "other condition" in " ".join(other.advice)
+
+
+def test_a_recognised_walk_downstairs_enters_the_history(tmp_path):
+    assert Home(tmp_path).record_bouts([Bout("stairs down", NOW, 90)]) == 1

@@ -49,7 +49,7 @@ def classify(
     position: str | None = None,
 ) -> None:
     device = Home() if home is None else Home(home.expanduser())
-    first = None if start is None else _start(start)
+    first = None if start is None else _start(start, device)
     recordings = list(read_recordings(file, position))
     found = recognise_each(recordings, file, model, first, device.owner().zone)
     if record:
@@ -66,11 +66,11 @@ def classify(
         writer.writerows([*_span(bout), bout.activity, text][:columns] for bout in each)
 
 
-def _start(text: str) -> datetime:
-    with suppress(ValueError):
-        if ":" in text and 1980 <= (moment := datetime.fromisoformat(text.strip().upper())).year <= 2200:
-            return moment
-    raise InputError(f"--start is {text!r}, but must be a date and time, such as 2024-03-05T15:00")
+def _start(text: str, device: Home) -> datetime:
+    with suppress(InputError):
+        if ":" in text:  # A date alone would be taken for midnight.
+            return device.moment(text)
+    raise InputError(f"--start is {text!r}, but must be a time such as 2024-03-05T15:00, or 15:00 for today")
 
 
 def _check_replaceable(out: Path) -> None:

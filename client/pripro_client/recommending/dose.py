@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 
+from pripro_client.health import FEVER_REST
 from pripro_client.recommending.fitness import MODERATE_MET
+from pripro_client.recommending.safety import LIGHT_RETURN
 from pripro_client.situation import Situation
 from pripro_common import cleaning
 
@@ -29,7 +31,8 @@ class Week:
     light_minutes: float = 0
     strained: bool = False
     """By pain, or by unusually high effort."""
-    has_feedback: bool = False
+    first_feedback: int | None = None
+    """Its weekday."""
 
     @property
     def met_minutes(self) -> float:
@@ -60,7 +63,7 @@ def next_target(target: float, week: Week) -> tuple[int, str]:
 
 def dose_for(situation: Situation) -> Dose:
     weeks, this_week = _weeks(situation), _week_of(situation.now.date())
-    first = min((number for number, week in weeks.items() if week.has_feedback), default=this_week)
+    first = min((number for number, week in weeks.items() if week.first_feedback is not None), default=this_week)
     health = situation.owner.health
     stated = _BY_HABIT * bool(health.active) if health.activity_rating is None else _BY_RATING[health.activity_rating]
     stated = min(stated, _BY_HABIT) if health.active is False else stated
@@ -70,10 +73,24 @@ def dose_for(situation: Situation) -> Dose:
     if not measured and health.active is None and health.activity_rating is None:
         reason = "A gentle start, as your habits are unknown. Set activity_rating, or import your steps."
     for number in range(first, this_week):
-        target, reason = next_target(target, weeks[number])
+        week = weeks[number]
+        missed = week.met_minutes < KEPT * target
+        if missed and _lost_to_illness(number, health.fever_ended):
+            reason = "The same as before you were ill."
+        elif missed and number == first and week.met_minutes >= KEPT * target * (1 - (week.first_feedback or 0) / 7):
+            reason = "The same again, as you began partway through last week."
+        else:
+            target, reason = next_target(target, week)
     last = weeks[this_week - 1]
     light = np.clip(last.light_minutes + 15 * (not last.strained), FIRST_LIGHT_MINUTES, MOST_LIGHT_MINUTES)
     return Dose(target, int(light) // (2 if situation.gate.recovering else 1), weeks[this_week], reason)
+
+
+def _lost_to_illness(week: int, fever_ended: datetime | None) -> bool:
+    """From the fever's last days to the end of the gradual return."""
+    if fever_ended is None:
+        return False
+    return _week_of(fever_ended - FEVER_REST) <= week <= _week_of(fever_ended + FEVER_REST + LIGHT_RETURN)
 
 
 def _weeks(situation: Situation) -> defaultdict[int, Week]:
@@ -85,7 +102,8 @@ def _weeks(situation: Situation) -> defaultdict[int, Week]:
     for event, entry in situation.diary:
         if event.kind in ("done", "chosen"):
             week, met = weeks[_week_of(event.time.date())], situation.mets.get(entry.name, entry.met)
-            week.has_feedback = True
+            if week.first_feedback is None:
+                week.first_feedback = event.time.weekday()
             week.strained |= event.pain or (event.borg or 0) >= HARD_BORG
             week.logged += met * (event.minutes or 0) * (met >= MODERATE_MET)
             week.light_minutes += (event.minutes or 0) * (met < MODERATE_MET)

@@ -135,6 +135,8 @@ def _conditions(owner: Owner, active: bool | None) -> Iterator[Rule]:
         )
     if profile.arthritis:
         yield Rule("Bouts of 5 to 10 minutes count. Do less on days when your joints hurt.", bans=_JARRING)
+    if health.other_condition:
+        yield Rule("Ask a doctor what suits your other condition or medicine. Nothing vigorous.", Effort.MODERATE)
     if profile.walking_aid:
         advice = "Step counters miss aided steps, so go by minutes, and keep support within reach."
         yield Rule(

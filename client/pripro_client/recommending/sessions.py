@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from pripro_client.recommending import fitness
 from pripro_client.recommending.suggestions import Suggestion
@@ -29,8 +30,13 @@ class Session:
     feel: str
     heart_rate: tuple[int, int] | None
     steps_a_minute: int | None
-    calories: int | None
-    """Gross, for all its days together."""
+    weight_kg: float | None
+    """None where calories are not to be shown."""
+
+    @property
+    def calories(self) -> int | None:
+        """Gross, for all its days together."""
+        return round(self.met * self.weight_kg * self.minutes * len(self.days) / 60) if self.weight_kg else None
 
     @property
     def met_minutes(self) -> float:
@@ -77,7 +83,31 @@ def session(situation: Situation, suggestion: Suggestion, minutes: int, days_wan
         if on_foot and "everyday" in entry.tags and not profile.walking_aid
         else None
     )
-    calories = (
-        round(met * profile.weight_kg * each * count / 60) if profile.weight_kg and not profile.pregnant else None
-    )
-    return Session(entry, suggestion.reason, met, tuple(days), each, effort, feel, heart_rate, cadence, calories)
+    weight = None if profile.pregnant else profile.weight_kg
+    return Session(entry, suggestion.reason, met, tuple(days), each, effort, feel, heart_rate, cadence, weight)
+
+
+def still_ahead(week: list[Session], situation: Situation) -> list[Session]:
+    """Without the days that are past. An activity that loses all its days, and was not done, gets one if there is room.
+
+    There is room while no day has more of the dose than the week's fullest, and the days left no more than their share.
+    """
+    today = situation.now.weekday()
+    monday = situation.now.date() - timedelta(today)
+    done = [entry for event, entry in situation.diary if event.kind == "done" and event.time.date() >= monday]
+    ahead = [replace(each, days=tuple(day for day in each.days if day >= today)) for each in week]
+    fullest = max(_dose_on(day, week) for day in range(7))
+    share = sum(each.met_minutes for each in week) * (7 - today) / 7
+    for number, each in enumerate(week):
+        # Light balance work guards against falls, so it keeps its number of days while there are enough.
+        wanted = len(each.days) if "balance" in each.entry.tags and not each.met_minutes else 1
+        free = sorted(set(range(today, 7)) - set(each.days), key=lambda day: _dose_on(day, ahead))
+        for day in free[: max(0, wanted - len(ahead[number].days) - done.count(each.entry))]:
+            more, planned = each.met_minutes / len(each.days), sum(other.met_minutes for other in ahead)
+            if not more or not planned or (planned + more <= share and _dose_on(day, ahead) + more <= fullest):
+                ahead[number] = replace(each, days=tuple(sorted((*ahead[number].days, day))))
+    return [each for each in ahead if each.days]
+
+
+def _dose_on(day: int, sessions: list[Session]) -> float:
+    return sum(each.met_minutes / len(each.days) for each in sessions if day in each.days)

@@ -7,7 +7,7 @@ from functools import partial
 
 from pripro_client.recommending.dose import SMALLEST_STEP, Dose, dose_for
 from pripro_client.recommending.fitness import MODERATE_MET
-from pripro_client.recommending.sessions import Session, longest_bout, session, shortest_bout
+from pripro_client.recommending.sessions import Session, longest_bout, session, shortest_bout, still_ahead
 from pripro_client.recommending.suggestions import Suggester, Suggestion
 from pripro_client.situation import Situation
 from pripro_common.catalogue.entries import Entry
@@ -52,6 +52,8 @@ def plan_week(situation: Situation) -> Programme:
             advice.append(f"You chose {entry.name}, but it is not on your safe list as things stand.")
         elif all(each.entry != entry for each in sessions):
             advice.append(f"You chose {entry.name}, but one session is more than this week's dose has room for.")
+    if (ahead := still_ahead(sessions, situation)) != sessions:
+        advice.append("Days that are past are left out. A full programme starts on Monday.")
     if dose.so_far.met_minutes and not dose.met_minutes:
         advice.append("Some of this week's activity was more than light. Take it easy for now.")
     elif dose.so_far.met_minutes > 1.25 * dose.met_minutes + SMALLEST_STEP:
@@ -61,7 +63,7 @@ def plan_week(situation: Situation) -> Programme:
     planned = {each.entry for each in sessions}
     suggestions = [each for each in ranked if each.entry not in planned][:SUGGESTIONS]
     alternatives = {entry.name: suggester.alternatives(entry) for entry in suggester.rejected[-3:]}
-    return Programme(situation, suggester.safe, sessions, suggestions, alternatives, dose, advice)
+    return Programme(situation, suggester.safe, ahead, suggestions, alternatives, dose, advice)
 
 
 def _chosen(situation: Situation, suggester: Suggester) -> list[Entry]:
