@@ -21,6 +21,8 @@ from pripro_common.tasks.registry import Registry
 MAX_LENGTH = 1_000_000
 MAX_NOISE_SCALE = 1500 * CLIP
 """Two such doses, on top of the largest cohort's total, still fit in a signed 32-bit word."""
+_TAILS_END = 8.21
+"""In standard deviations. No noise is larger, so an upload that pushes a release past it shows for certain."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,17 @@ class Plan:
         self._rounds_before = dict(zip(self.stages, accumulate([0, *counts]), strict=False))
         self.round_seconds = _round_seconds(study, sum(counts))
         self._start = study.start.timestamp() if study.start else 0.0
+
+    @property
+    def delta_holds(self) -> bool:
+        """Whether the chance that the noise's cut tails give a person away, which is not charged, is within 1% of δ."""
+        gaps = (_TAILS_END - math.sqrt(accounting.cost(round)) for round in self.rounds(season=1))
+        return sum(math.erfc(gap / math.sqrt(2)) / 2 for gap in gaps) <= 0.01 * self.study.delta
+
+    def check_deployable(self) -> None:
+        if not self.delta_holds:
+            cause = f"the noise's tails end too soon for δ = {self.study.delta:g} to hold; lower epsilon or raise delta"
+            raise SettingError(("epsilon",), cause)
 
     def season_at(self, moment: float) -> int:
         """For a Unix time. The first season also covers the time before the study starts, so that people can enrol."""

@@ -32,6 +32,8 @@ def evaluate(what: str, model: Path, data: Path, goal: int = DEFAULT_GOAL) -> An
     population = with_goal(load_population(data), goal)
     table, notes = TABLES[what](published, population)
     labels = [*published.labels, *notes]
+    if off := published.switched_off:
+        table["switched_off"] = " ".join(off) + " (no privacy)" * ("noise" in off)
     if population.synthetic:
         labels.append("Synthetic data: the people evaluated are generated, not real.")
         table["synthetic"] = 1

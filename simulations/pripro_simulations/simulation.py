@@ -1,5 +1,6 @@
 """A whole simulation: federate, score on people who took no part, and write the outputs."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -21,7 +22,10 @@ from pripro_simulations.report import overview, page
 from pripro_simulations.report.blocks import Section
 from pripro_simulations.scenario import Scenario
 
+log = logging.getLogger(__name__)
+
 SCORING = "Scoring and baselines"
+_FALSE_DELTA = "The stated δ does not hold: for this ε and δ, the noise's tails end too soon. A real study is refused."
 
 
 @dataclass(frozen=True)
@@ -114,11 +118,26 @@ def simulate(scenario: Scenario, on_round: Callable[[Outcome], None] = lambda _:
 
 
 def concluded(scenario: Scenario, record: Record, started: float, appendix: Appendix | None = None) -> Result:
-    if not record.models:
-        raise PriProError(
-            f"nothing was published: no round reached the minimum cohort of {scenario.plan.study.minimum_cohort}; "
-            "raise --clients or --availability"
-        )
+    check_published(scenario, record)
+    if scenario.protection.has("noise") and not scenario.plan.delta_holds:
+        log.warning(_FALSE_DELTA)
+        scenario = replace(scenario, labels=[*scenario.labels, _FALSE_DELTA])
     with record.meter.stage(SCORING):
         assessments = assess(scenario, record)
     return Result(scenario, record, assessments, time.perf_counter() - started, appendix)
+
+
+def check_published(scenario: Scenario, record: Record) -> None:
+    if record.models:
+        return
+    least, causes = scenario.plan.study.minimum_cohort, Counter[str]()
+    for outcome in record.outcomes:
+        if outcome.held_back:
+            causes["the release was held back, as an outlier or for giving an invalid model"] += 1
+        elif outcome.counted + sum(outcome.dropped.values()) >= least:
+            why = "; ".join(sorted(outcome.dropped))
+            causes[f"refused uploads left fewer than the minimum cohort of {least} ({why})"] += 1
+        else:
+            causes[f"fewer than the minimum cohort of {least} uploaded, so raise --clients or --availability"] += 1
+    told = (f"in {count} of {len(record.outcomes)} rounds {cause}" for cause, count in causes.items())
+    raise PriProError(f"nothing was published: {'; '.join(told)}")

@@ -3,6 +3,7 @@ import pytest
 
 from pripro_common.crypto.masking import CLIP
 from pripro_common.length_check import triples
+from pripro_common.settings import SettingError
 from pripro_simulations.attacks.contract import longest
 from pripro_simulations.defences.contract import Defence
 from pripro_simulations.defences.protection import UNDEFENDED, Protection
@@ -62,3 +63,20 @@ def test_liars_know_how_long_an_upload_can_be(task):
         counted.append(world.close(world.forged(rows * length * stretch)).counted)
     assert counted[0] >= 190
     assert counted[1] < 100
+
+
+def test_a_table_without_noise_is_that_of_federated_averaging():
+    rows = np.random.default_rng(0).uniform(-0.3, 0.3, (5, 8))
+    worlds = (
+        World(rows, echo_plan(task="products"), protection=each)
+        for each in (Protection(frozenset({"noise"})), Protection(rival=FedAvg))
+    )
+    ours, plain = (world.close(world.uploads()).model["mean"] for world in worlds)
+    np.testing.assert_allclose(ours, plain, atol=1e-5)
+
+
+def test_a_study_whose_delta_the_noise_cannot_keep_is_not_deployable():
+    echo_plan(rounds=1, epsilon=8).check_deployable()
+    for epsilon in (30, 100):
+        with pytest.raises(SettingError, match="tails end too soon"):
+            echo_plan(rounds=1, epsilon=epsilon).check_deployable()

@@ -18,7 +18,7 @@ from pripro_simulations.attacks.options import AttackOptions
 from pripro_simulations.attacks.sybil import Sybil, sybils
 from pripro_simulations.curious.experiments import EXPERIMENTS
 from pripro_simulations.defences.contract import Defence, Rival
-from pripro_simulations.defences.devices import AlteredDevice
+from pripro_simulations.defences.devices import AlteredDevice, checked_lie, stopping_if_a_liar_fails
 from pripro_simulations.defences.protection import FULL, UNDEFENDED, Protection
 from pripro_simulations.federation import SEASON, Federation, Record
 from pripro_simulations.options import Options
@@ -82,13 +82,14 @@ class Campaign:
         liars = [devices[number] for number in numbers]
         extra = [each for liar in liars for each in sybils(liar, federation.registrar)] if self.kind is Sybil else []
         options = self.scenario.options
-        return federation.run(
-            [*devices, *extra],
-            engine=options.engine,
-            availability=options.availability,
-            plugins=self.scenario.plugins,
-            on_round=on_round,
-        )
+        with stopping_if_a_liar_fails(federation.rsp):
+            return federation.run(
+                [*devices, *extra],
+                engine=options.engine,
+                availability=options.availability,
+                plugins=self.scenario.plugins,
+                on_round=on_round,
+            )
 
 
 def plan_campaign(options: AttackOptions, simulation: Options) -> Campaign:
@@ -121,15 +122,13 @@ def plan_campaign(options: AttackOptions, simulation: Options) -> Campaign:
 
 
 def _rehearse(attack: Attack) -> None:
-    """A liar that crashes only falls silent, which would pass for a defence that works."""
+    """Finds most faults of an attack before any phone enrols."""
     plan, rng = attack.knowledge.plan, np.random.default_rng(0)
     for round in {each.task: each for each in plan.rounds(SEASON) if each.task in attack.tasks}.values():
         task = plan.stages[round.task].task
         job = Job(round, task, task.publishable(task.first_model({}, rng)), {}, (task.name, {}))
         with blamed_on(f"the attack {attack.name} failed"):
-            lie = np.asarray(attack.lie(job, attack.pooled_vectors(job)[0], 0), float)
-        if lie.shape != (task.size,) or not np.isfinite(lie).all():
-            raise InputError(f"the attack {attack.name} must give {task.size:,} finite numbers for {task.name}")
+            checked_lie(attack, job, attack.pooled_vectors(job)[0], 0)
 
 
 def liar_count(options: AttackOptions, scenario: Scenario) -> int:
@@ -143,6 +142,8 @@ def _protection(options: AttackOptions, known: dict[str, type[Defence | Rival]])
     if options.defence not in known:
         raise InputError(f"no defence is named {options.defence}; there are {', '.join(known)}")
     chosen = known[options.defence]
+    if issubclass(chosen, Rival) and protection.without:
+        raise InputError(f"{chosen.name} replaces every protection, so it cannot go with --without or --undefended")
     return replace(protection, rival=chosen) if issubclass(chosen, Rival) else replace(protection, defence=chosen)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from pripro_server.rounds import Outcome
 from pripro_simulations.attacks import measures, report
 from pripro_simulations.attacks.campaign import Campaign
 from pripro_simulations.plugins import blamed_on
-from pripro_simulations.simulation import Appendix, Result, concluded
+from pripro_simulations.simulation import Appendix, Result, check_published, concluded
 
 
 def run_campaign(campaign: Campaign, on_round: Callable[[Outcome], None] = lambda _: None) -> Result:
@@ -23,13 +24,16 @@ def run_campaign(campaign: Campaign, on_round: Callable[[Outcome], None] = lambd
         for condition in campaign.conditions:
             record = campaign.run(condition, repeat, on_round)
             first = first or record
+            check_published(campaign.scenario, first)
             scenario = replace(campaign.scenario, protection=condition.protection)
             rows += [(repeat, condition.name, *each) for each in measures.figures(scenario, record, targets)]
     assert first
-    table = pd.DataFrame(rows, columns=["seed", "condition", *measures.Figure._fields])
-    table["seed"] += campaign.scenario.options.seed or 0
-    final = table[table.task == measures.FINAL].groupby(["condition", "metric"], sort=False).value.mean()
-    by_condition = {each.name: final.get(each.name, pd.Series()).to_dict() for each in campaign.conditions}
+    table = pd.DataFrame(rows, columns=["repeat", "condition", *measures.Figure._fields])
+    final = table[table.task == measures.FINAL]
+    by_condition: dict[str, dict[Any, float]] = {
+        each.name: final[final.condition == each.name].groupby("metric", sort=False).value.mean().to_dict()
+        for each in campaign.conditions
+    }
     figures = {
         "name": campaign.kind.name,
         "share": campaign.options.share,

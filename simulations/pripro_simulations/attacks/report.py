@@ -47,7 +47,7 @@ def section(campaign: Campaign, table: pd.DataFrame, finals: Finals) -> Section:
         opening += f" Targets: {', '.join(options.targets)}."
     metrics = list(dict.fromkeys(metric for each in finals.values() for metric in each))
     rows = [[name, *(_cell(finals, name, metric) for metric in metrics)] for name in finals]
-    spread = f" Figures are means of {options.seeds} seeds, and bands their range." if options.seeds > 1 else ""
+    spread = f" Figures are means of {options.seeds} repeats, and bands their range." if options.seeds > 1 else ""
     blocks: list[Block] = [
         opening,
         Table(["Condition", *map(_title, metrics)], rows),
@@ -71,6 +71,8 @@ def lines(finals: Finals) -> list[str]:
         + ", ".join(
             f"{_title(each)} {_cell(finals, name, each)}" for each in figures if each in shown or each not in _TITLES
         )
+        if figures
+        else f"{name}: nothing was published to score"
         for name, figures in finals.items()
     ]
 

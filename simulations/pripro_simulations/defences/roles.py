@@ -1,8 +1,10 @@
 """The servers, with protections switched off, added or replaced."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from pripro_common.arrays import Integers, Model
 from pripro_common.crypto import masking, noise
@@ -23,6 +25,10 @@ _MOST_PLAINTEXT_NUMBERS = 500_000_000
 class NoiselessPpa(Ppa):
     def _dose(self, round: Round) -> Integers:
         return 0 * super()._dose(round)
+
+    def _coarsened(self, table: Integers, round: Round) -> Integers:
+        """Just enough to drop the error of CKKS. Rounding for the planned noise would be a noise of its own."""
+        return super()._coarsened(table, structs.replace(round, noise_scale=math.ceil(NO_NOISE * masking.CLIP)))
 
 
 class AlteredRsp(Rsp):
