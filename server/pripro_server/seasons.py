@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 RELEASED, HELD_BACK, TOO_FEW, REFUSED = "released", "held back", "too few uploads", "refused by the PPA"
+_TICK = 1.0
+"""Seconds between looks at the wall clock, which may jump."""
 _ROUNDS = Counter("pripro_rounds", "Rounds closed.", ["result"])
 
 
@@ -151,8 +153,7 @@ class Seasons:
                 pause = min(2 * pause, 60, self._plan.round_seconds / 2)
 
     def _wait_until(self, moment: float) -> None:
-        # A second at a time, because the wall clock may jump, and the machine may sleep.
         while not self._stop.is_set() and (left := moment - self._clock()) > 0:
-            self._stop.wait(min(left, 1))
+            self._stop.wait(min(left, _TICK))
         if self._stop.is_set():
             raise StoppedError
