@@ -57,15 +57,17 @@ def _study_actions(actions: Any) -> None:
     join.add_argument("invitation", help="the line that you were given")
     join.add_argument("--max-epsilon", type=float, metavar="E", help="the most that you allow in 13 weeks (default: 4)")
     join.add_argument("--yes", action="store_true", help="agree without being asked")
-    run = command(actions, "run", "Take part in the study's rounds, until stopped.")
-    run.add_argument("--once", action="store_true", help="poll once, and end")
+    run = command(actions, "run", "Take in the inbox, re-plan, deliver nudges and take part in any study.")
+    run.add_argument("--once", action="store_true", help="do each once, and end")
+    run.add_argument("--notify", metavar="COMMAND", help="gets a nudge as its last argument (default: the desktop)")
+    run.set_defaults(module="keep_running")
     privacy = command(actions, "privacy", "List every upload, and the budget that is left.")
     privacy.add_argument("--json", action="store_true", help="for programs")
     doctor = command(actions, "doctor", "Check the clock, the connection and the age of your data.")
     pause = command(actions, "pause", "Stop contacting the study's servers for now.")
     pause.add_argument("--resume", action="store_true", help="take part again")
     leave = command(actions, "leave", "Leave the study.")
-    for each in (join, run, privacy, doctor, pause, leave):
+    for each in (join, privacy, doctor, pause, leave):
         each.set_defaults(module="participation")
 
 
