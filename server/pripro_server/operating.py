@@ -48,6 +48,7 @@ class RspFolder:
         start = study.start or datetime.now(UTC).replace(microsecond=0)
         activities = study.activities or list(default_catalogue().families)
         plan = Plan(replace(study, start=start.astimezone(UTC), activities=activities), known_tasks())
+        plan.check_deployable()
         secret = os.urandom(32)
 
         def files(us: Server) -> dict[str, bytes]:
@@ -60,7 +61,9 @@ class RspFolder:
         card = read_card(ppa_card, PpaCard)
         if card.study_digest != self.plan.digest:
             raise InputError(f"{ppa_card} is from a PPA that was set up for another study")
-        write_private(self.folder.path / _PPA, card_bytes(card))
+        # Only a change is written, so that the same command starts the server on a full disk.
+        if not (self.folder.path / _PPA).exists() or self.folder.read(_PPA) != card_bytes(card):
+            write_private(self.folder.path / _PPA, card_bytes(card))
 
     def serve(self, stop: threading.Event, listen: str | None = None) -> None:
         if not (self.folder.path / _PPA).exists():

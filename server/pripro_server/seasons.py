@@ -45,6 +45,7 @@ class Seasons:
         self._plan, self._journal, self._service, self._ppa = plan, journal, service, ppa
         self._clock, self._stop = clock, stop
         self._uploads: list[bytes] = []
+        self._grace = min(plan.round_seconds, 3600)
 
     def rounds(self) -> Iterator[Round]:
         """Each when its time comes. After a stop it catches up, as far as the season lasts."""
@@ -69,6 +70,9 @@ class Seasons:
             log.info("round %d of %s is open", self._open.round.number, self._open.round.task)
             self._service.announce(self._open.announcement, Inbox(self._open.round, Credentials(self._key)))
             self._wait_until(self._open.deadline)
+            # Devices have paid for the uploads that a full disk turned away, so they get time to send them again.
+            while (later := self._service.store_failed + self._grace) > self._clock():
+                self._wait_until(later)
             self._service.announce(b"", None)
             self._patiently(lambda: self._journal.update(replace(self._open, closing=True)))
         # In a fixed order, so that a second try asks the PPA exactly the same.
@@ -88,7 +92,7 @@ class Seasons:
         self._key, deadline = self._season_key(round.season), self._clock() + self._plan.round_seconds
         if (stored := self._journal.open_round()) and stored.round == round:
             # Devices could not upload while this server was down, so they get time now.
-            return replace(stored, deadline=max(stored.deadline, min(deadline, self._clock() + 3600)))
+            return replace(stored, deadline=max(stored.deadline, self._clock() + self._grace))
         rsp = self._rsp(round.season, os.urandom)
         opened = OpenRound(round, rsp.open(round), deadline, os.urandom(SEED_BYTES))
         self._journal.begin(opened, rsp.snapshot())

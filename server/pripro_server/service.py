@@ -1,5 +1,6 @@
 """What devices poll: the gRPC service, and the Flower Grid over it."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
@@ -7,7 +8,7 @@ from hashlib import sha256
 import msgspec
 from prometheus_client import Counter
 
-from pripro_common.errors import PeerError
+from pripro_common.errors import PeerError, UnavailableError
 from pripro_common.flower import SERVER_NODE, BaseGrid, Message, content
 from pripro_common.model_folder import MANIFEST
 from pripro_common.plan import Plan
@@ -26,6 +27,8 @@ class RoundsService:
         self._lock = threading.Lock()
         self._inbox: Inbox | None = None
         self._announcement = b"", b""
+        self.store_failed = -math.inf
+        """When a valid upload last could not be stored."""
         self.offer(journal.model_files())
 
     def offer(self, models: dict[str, bytes]) -> None:
@@ -53,8 +56,12 @@ class RoundsService:
         with self._lock:
             if self._inbox is not inbox:
                 raise PeerError("the round has closed")
-            if not self._journal.add_upload(pseudonym, request.upload):
-                raise PeerError("the pseudonym has already uploaded")
+            try:
+                if not self._journal.add_upload(pseudonym, request.upload):
+                    raise PeerError("the pseudonym has already uploaded")
+            except UnavailableError:
+                self.store_failed = self._clock()
+                raise
         _UPLOADS.inc()
         return wire.Empty()
 
