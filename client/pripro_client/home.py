@@ -1,6 +1,6 @@
 """What an owner can do with their device. The command line is a thin layer over this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
@@ -15,8 +15,12 @@ import safetensors.numpy
 from pripro_client import store
 from pripro_client.diary import Event, Kind
 from pripro_client.health import implied
+from pripro_client.importers import live
 from pripro_client.importers.calendar import busy_times
-from pripro_client.importers.typed import Found, read_typed
+from pripro_client.importers.exports import read_export
+from pripro_client.importers.hours import Hours
+from pripro_client.importers.imported import Imported, new_workouts
+from pripro_client.importers.samples import DAY
 from pripro_client.ledger import FILE, LedgerFile
 from pripro_client.owner import Owner, moment, parse
 from pripro_client.recommending.outdoors import Outdoors
@@ -93,10 +97,39 @@ class Home:
             opened.set_profile(implied(values, before.values, before.local(None).replace(microsecond=0)) | values)
             return opened.owner()
 
-    def import_file(self, path: Path, timezone: str | None = None) -> tuple[Found, store.Added]:
-        found = read_typed(path, self._zone(timezone))
+    def import_file(
+        self,
+        path: Path,
+        timezone: str | None = None,
+        on_progress: Callable[[float], None] | None = None,
+        *,
+        person: str | None = None,
+        column: str | None = None,
+    ) -> Imported:
+        """A zip, a folder or one file. `on_progress` gets the share that is done, from 0 to 1."""
+        export = read_export(path, self._zone(timezone), self.catalogue(), on_progress, person, column)
         with store.opened(self.path, writing=True) as opened:
-            return found, opened.add_days(found.days)
+            added = [opened.add_source(*part) for part in export.parts]
+            added += [] if export.typed is None else [opened.add_days(export.typed)]
+            workouts = opened.add_events(new_workouts(export.workouts, opened.events(until=datetime.max)))
+            known = opened.owner().values
+        if on_progress:
+            on_progress(1.0)
+        offers = {key: text for key, text in export.profile.items() if key not in known}
+        return Imported(export, store.Added(*map(sum, zip(*added, strict=True))), workouts, offers)
+
+    def record_steps(self, samples: Sequence[tuple[datetime, datetime | None, float]]) -> int:
+        """Each is a start, an end and steps. Gives how many were new. If one is refused, none is stored."""
+        owner = self.owner()
+        if not (rows := [live.checked(*sample, owner) for sample in samples]):
+            return 0
+        with store.opened(self.path, writing=True) as opened:
+            new = opened.add_live(rows)
+            hours = live.hours_of(opened.live(min(rows)[0] - 3 * DAY, max(rows)[0] + 3 * DAY))
+            if new:
+                touched = np.isin(hours.hour, live.hours_of(sorted({(*row[:2], 0, *row[3:]) for row in rows})).hour)
+                opened.add_source("live", "", Hours(*(column[touched] for column in hours)), whole=True)
+        return new
 
     def import_calendar(self, path: Path, timezone: str | None = None) -> int:
         """It takes the place of the calendar before it."""

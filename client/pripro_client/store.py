@@ -1,5 +1,6 @@
 """The owner's data, in one SQLite file that only they can read. Each change is one transaction."""
 
+import math
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,6 +13,8 @@ import msgspec
 import numpy as np
 
 from pripro_client.diary import Event
+from pripro_client.importers.hours import Hours
+from pripro_client.importers.live import Row
 from pripro_client.owner import Owner
 from pripro_common.catalogue.entries import Catalogue, Entry, default_catalogue
 from pripro_common.errors import InputError
@@ -35,11 +38,20 @@ MIGRATIONS = [
     CREATE TABLE nudges (time TEXT PRIMARY KEY);
     CREATE TABLE catalogue (entry TEXT NOT NULL)
     """,
+    """
+    CREATE TABLE source_hours (
+        hour INTEGER, source TEXT, steps REAL NOT NULL, clock TEXT, instant INTEGER, PRIMARY KEY (hour, source)
+    ) WITHOUT ROWID;
+    INSERT INTO source_hours SELECT hour, 'typed', steps, NULL, NULL FROM hours WHERE steps IS NOT NULL;
+    CREATE TABLE live_samples (
+        start REAL, end REAL, steps REAL, start_offset REAL, end_offset REAL, PRIMARY KEY (start, end, steps)
+    ) WITHOUT ROWID
+    """,
 ]
 """Number n takes a store from version n to n + 1. Once released, one is never edited.
 
 An hour is counted from 1970-01-01 00:00 on the local wall clock. Other times are ISO texts on that clock.
-Profile values and catalogue entries are JSON.
+Profile values and catalogue entries are JSON. An hour's steps are the most that any source has for it.
 """
 _MEASURES = "steps", "wear_minutes", "sedentary_minutes", "calories"
 _BUSY_SECONDS = 30
@@ -90,7 +102,57 @@ class Store:
             rows,
         ).rowcount
         new = self._count("hours") - before
+        counted = [row[:2] for row in rows if not math.isnan(row[1])]
+        self._db.executemany("DELETE FROM source_hours WHERE hour = ?", [row[:1] for row in counted])
+        self._db.executemany("INSERT INTO source_hours VALUES (?, 'typed', ?, NULL, NULL)", counted)
         return Added(new, written - new, len(rows) - written)
+
+    def add_source(self, source: str, clock: str, hours: Hours, *, whole: bool = False) -> Added:
+        """The hours replace the source's own if they are `whole`. Otherwise any may be partial, and lowers none.
+
+        What the source gave for the same time on another `clock` lies in other hours, so it is taken back.
+        """
+        if not len(hours.hour):
+            return Added(0, 0, 0)
+        moved = "source_hours WHERE hour BETWEEN ? AND ? AND source = ? AND clock != ? AND instant BETWEEN ? AND ?"
+        near = int(hours.hour[0]) - 2 * HOURS, int(hours.hour[-1]) + 2 * HOURS
+        where = *near, source, clock, int(hours.instant.min()), int(hours.instant.max())
+        stale = self._db.execute(f"SELECT hour FROM {moved}", where).fetchall()
+        self._db.execute(f"DELETE FROM {moved}", where)
+        self._db.executemany("UPDATE hours SET steps = NULL WHERE hour = ?", stale)
+        self._db.executemany(
+            "INSERT INTO source_hours VALUES (?, ?, ?, ?, ?) ON CONFLICT (hour, source) DO UPDATE SET"
+            " (steps, clock, instant) = (excluded.steps, excluded.clock, excluded.instant)"
+            " WHERE ? OR excluded.steps > steps",
+            [
+                (hour, source, steps, clock, int(instant), whole)
+                for hour, steps, instant in zip(*(column.tolist() for column in hours), strict=True)
+            ],
+        )
+        settle = (
+            "INSERT INTO hours (hour, steps) SELECT hour, max(steps) FROM source_hours WHERE hour = ? GROUP BY hour"
+            " ON CONFLICT (hour) DO UPDATE SET steps = excluded.steps WHERE steps IS NOT excluded.steps"
+        )
+        before = self._count("hours")
+        written = self._db.executemany(settle, zip(hours.hour.tolist())).rowcount
+        new = self._count("hours") - before
+        self._db.executemany(settle, stale)
+        self._db.executemany(f"DELETE FROM hours WHERE hour = ? AND coalesce({', '.join(_MEASURES)}) IS NULL", stale)
+        return Added(new, written - new, len(hours.hour) - written)
+
+    def add_live(self, rows: Iterable[Row]) -> int:
+        """How many are new. A new count for the same period corrects the old one."""
+        new = 0
+        for row in rows:
+            self._db.execute(
+                "DELETE FROM live_samples WHERE start = ? AND end = ? AND end > start AND steps != ?", row[:3]
+            )
+            new += self._db.execute("INSERT OR IGNORE INTO live_samples VALUES (?, ?, ?, ?, ?)", row).rowcount
+        return new
+
+    def live(self, first: float, last: float) -> list[Row]:
+        """Those that start between two epoch seconds."""
+        return self._db.execute("SELECT * FROM live_samples WHERE start BETWEEN ? AND ?", (first, last)).fetchall()
 
     def events(self, until: datetime) -> list[Event]:
         rows = self._db.execute("SELECT * FROM diary WHERE time <= ? ORDER BY time, rowid", (until.isoformat(),))

@@ -1,6 +1,8 @@
+import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,6 +13,7 @@ import numpy as np
 from pripro import questions
 from pripro.views import today as today_view
 from pripro.views import week as week_view
+from pripro.views.progress import progress
 from pripro.views.text import counted, paragraphs
 from pripro_client.diary import Kind
 from pripro_client.home import Home
@@ -35,16 +38,22 @@ def tastes(home: Path | None = None) -> None:
     print(f"Noted {counted(questions.ask_tastes(_device(home)), 'answer')}.")
 
 
-def import_(file: Path, timezone: str | None = None, home: Path | None = None) -> None:
+def import_(file: Path, timezone: str | None = None, home: Path | None = None, **answers: str) -> None:
     if file.suffix.lower() == ".ics":
         print(f"Your calendar is now {counted(_device(home).import_calendar(file, timezone), 'busy time')}.")
         return
-    found, added = _device(home).import_file(file, timezone)
-    days = found.days
-    print(f"Read {np.nansum(days.steps, dtype=float):,.0f} steps, from {days.dates[0]} to {days.dates[-1]}.")
-    print(f"Hours: {added.new:,} new, {added.changed:,} replaced, {added.unchanged:,} already there.")
-    for why, count in found.skipped.items():
-        print(f"Skipped {counted(count, 'row')}: {why}.")
+    with progress("Importing") as on_progress:
+        imported = _device(home).import_file(file, timezone, on_progress, **answers)
+    print(*imported.lines(), sep="\n")
+    if imported.offers:
+        words = [*(["--home", str(home)] if home else []), *map("=".join, imported.offers.items())]
+        print(f"To take the profile values in the export, run:\n  pripro device profile {shlex.join(words)}")
+
+
+def record(steps: int, at: str | None = None, home: Path | None = None) -> None:
+    device = _device(home)
+    new = device.record_steps([(datetime.now().astimezone() if at is None else device.moment(at), None, steps)])
+    print(f"Recorded {counted(steps, 'step')}." if new else "That was recorded already.")
 
 
 def export(home: Path | None = None) -> None:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pripro_client.importers import NeedsTimezoneError
+from pripro_client.importers.hours import offsets
 from pripro_client.owner import YEARS
 from pripro_common.errors import InputError
 from pripro_common.person import HOURS, Days
@@ -22,7 +23,7 @@ from pripro_common.tables.times import timestamps
 MAX_ROWS = 6_000_000
 """More than ten years of minutes."""
 _WHEN = "timestamp", "datetime", "date_time", "date", "hour", "time"
-_NO_TOTALS = "PriPro needs steps by the hour or finer, not daily totals"
+NO_TOTALS = "PriPro needs steps by the hour or finer, not daily totals"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def _when(table: Mapping[str, Column]) -> Column:
     if first.name == "date" and clock:
         return first.joined(clock, lambda date, time: f"{date} {time or '?'}{':00' * time.isdigit()}")
     if not any(re.search(r":|\dt\d|\d\s*[ap]\.?m", text.lower()) for text in first.texts):
-        raise first.text_error(0, f"with no time of day; {_NO_TOTALS}")
+        raise first.text_error(0, f"with no time of day; {NO_TOTALS}")
     return first
 
 
@@ -80,16 +81,13 @@ def _local_hours(when: Column, zone: ZoneInfo | None) -> NDArray[np.int64]:
         raise when.text_error(when.codes[np.argmax(strange)], f"but the year must be from {YEARS[0]} to {YEARS[1]}")
     clocks = np.unique(times.astype("datetime64[m]").astype(np.int64) % (HOURS * 60)).tolist()
     if clocks in ([0], [HOURS * 60 - 1]) and len(np.unique(times)) > 1:  # How spreadsheets and apps stamp a whole day.
-        raise when.text_error(0, f"and every row has that time of day; {_NO_TOTALS}")
+        raise when.text_error(0, f"and every row has that time of day; {NO_TOTALS}")
     in_utc = np.array([text.lower().endswith(("z", "utc", "gmt")) for text in when.texts])[when.codes]
     if in_utc.any():
         if zone is None:
-            raise when.text_error(when.codes[np.argmax(in_utc)], "in UTC; give --timezone, such as Europe/Berlin")
-        # Every zone's offset changes on a quarter of an hour.
-        quarters, quarter = np.unique(times[in_utc].astype("datetime64[15m]"), return_inverse=True)
-        moments = quarters.astype("datetime64[s]").tolist()
-        offsets = [each.replace(tzinfo=UTC).astimezone(zone).utcoffset() for each in moments]
-        times[in_utc] += np.array(offsets, "timedelta64[s]")[quarter]
+            cause = when.text_error(when.codes[np.argmax(in_utc)], "in UTC; give --timezone, such as Europe/Berlin")
+            raise NeedsTimezoneError(str(cause))
+        times[in_utc] += offsets(times[in_utc].astype(np.int64), zone).astype("timedelta64[s]")
     return times.astype("datetime64[h]").astype(np.int64)
 
 
