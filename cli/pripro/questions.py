@@ -22,7 +22,7 @@ _ABOUT_YOU = {
     "timezone": "Time zone, such as Europe/Berlin",
     "smoking": "Smoking (never, former or current)",
 }
-_SCREENING = {
+SCREENING = {
     "symptoms": "Lately, any discomfort in the chest, jaw or arm, fainting, dizziness, palpitations, swollen ankles, "
     "leg cramps on walking, or breathlessness on mild effort?",
     "supervised_only": "Have you been told to exercise only under supervision, or had a recent heart attack, stent, "
@@ -55,14 +55,14 @@ _SCREENING = {
 def ask_profile(device: Home) -> dict[str, str]:
     """Screening counts as answered only if each of its questions is, now or from before."""
     known, answers = device.owner().values, {}
-    questions = _ABOUT_YOU | {key: f"{question} (yes or no)" for key, question in _SCREENING.items()}
+    questions = _ABOUT_YOU | {key: f"{question} (yes or no)" for key, question in SCREENING.items()}
     print("Your answers stay on this device. Press Enter to skip a question, or type - to clear an answer.")
     with suppress(EOFError):
         for key, question in questions.items():
             earlier = f" [{shown(known[key])}]" if key in known else ""
             if answer := _ask(f"{question}{earlier}: ", lambda text, key=key: parse(key, text)):  # type: ignore[misc]
                 answers[key], known[key] = answer, parse(key, answer)[1]
-        if all(known.get(key) is not None for key in _SCREENING):
+        if all(known.get(key) is not None for key in SCREENING):
             answers["screened"] = "1"
     print()
     return answers

@@ -53,11 +53,11 @@ def as_json(today: Today) -> dict[str, Any]:
 
 def as_text(today: Today) -> str:
     return paragraphs(
-        [f"{today.now:%A} {today.now.day} {today.now:%B %Y, %H:%M}", *_progress(today), _age(today)],
+        [f"{today.now:%A} {today.now.day} {today.now:%B %Y, %H:%M}", *_progress(today), data_age(today)],
         [reason(today), *today.advice],
         [] if today.paused else _chart(today),
         [today.nudge.text] if today.nudge else [],
-        _sitting(today),
+        sitting(today),
         [*today.lacks, *(f"About the models: {label}" for label in today.labels)],
     )
 
@@ -65,9 +65,15 @@ def as_text(today: Today) -> str:
 def _progress(today: Today) -> Iterator[str]:
     goal = f" of {today.goal:,}" + ("" if today.goal_is_set else ", a goal chosen for you")
     yield f"Steps: {today.steps:,}{'' if today.paused else goal}"
-    if not today.paused and today.steps < today.goal:
-        judged = f", as judged at {today.judged_at}:00" if 0 < today.judged_at < today.now.hour else ""
-        yield f"Chance of reaching it: {min(max(today.probability, 0.01), 0.99):.0%}{judged}"
+    yield chance(today)
+
+
+def chance(today: Today) -> str:
+    """Empty if there is no goal left to reach."""
+    if today.paused or today.steps >= today.goal:
+        return ""
+    judged = f", as judged at {today.judged_at}:00" if 0 < today.judged_at < today.now.hour else ""
+    return f"Chance of reaching it: {min(max(today.probability, 0.01), 0.99):.0%}{judged}"
 
 
 def reason(today: Today) -> str:
@@ -90,7 +96,7 @@ def reason(today: Today) -> str:
     return f"The plan is unchanged. It follows {pattern}."
 
 
-def _age(today: Today) -> str:
+def data_age(today: Today) -> str:
     if today.newest is None or today.data_age is None:
         return "No steps are recorded yet."
     hours = int(today.data_age / timedelta(hours=1))
@@ -117,7 +123,7 @@ def _chart(today: Today) -> Iterator[str]:
         yield f"{hour:02}:00  {bar[:_BAR]:{_BAR}} {done:>7} {target:>6}"
 
 
-def _sitting(today: Today) -> Iterator[str]:
+def sitting(today: Today) -> Iterator[str]:
     forecast, sat, usual = today.forecast, today.sat, today.usually_sat
     day = " tomorrow" if forecast.start < today.now.hour + (today.now.minute > 0) else ""
     basis = "" if forecast.known_hours else " That is a default, with no data of yours."

@@ -73,10 +73,14 @@ def _session(session: Session) -> Iterator[str]:
     days = ", ".join(calendar.day_abbr[day] for day in session.days)
     yield f"{session.entry.name}: {session.minutes} minutes on {days}"
     yield f"  {session.entry.instruction}" if session.entry.instruction else ""
+    yield f"  {particulars(session)}"
+
+
+def particulars(session: Session) -> str:
     details = [
         f"{session.effort.capitalize()} effort ({session.feel})",
         session.steps_a_minute and f"about {session.steps_a_minute} steps a minute",
         session.heart_rate and "pulse {}-{}".format(*session.heart_rate),
         session.calories and f"about {session.calories:,} kcal in all",
     ]
-    yield f"  {', '.join(str(each) for each in details if each)}. {session.reason}"
+    return f"{', '.join(str(each) for each in details if each)}. {session.reason}"

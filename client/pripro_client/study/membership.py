@@ -17,6 +17,11 @@ MOST_EPSILON, MOST_DELTA = 4.0, 1e-5
 State = Literal["taking part", "paused", "left"]
 
 
+def check_cap(most_epsilon: float) -> None:
+    if not 0 < most_epsilon <= 100:
+        raise InputError(f"--max-epsilon must be above 0 and at most 100, not {most_epsilon}")
+
+
 class Membership(Struct, frozen=True):
     card: InvitationCard
     study: Study
