@@ -114,9 +114,12 @@ class Store:
         """
         if not len(hours.hour):
             return Added(0, 0, 0)
-        moved = "source_hours WHERE hour BETWEEN ? AND ? AND source = ? AND clock != ? AND instant BETWEEN ? AND ?"
+        moved = (
+            "source_hours WHERE hour BETWEEN ? AND ? AND source = ? AND nullif(clock, '') != nullif(?, '')"
+            " AND instant BETWEEN ? AND ?"
+        )
         near = int(hours.hour[0]) - 2 * HOURS, int(hours.hour[-1]) + 2 * HOURS
-        where = *near, source, clock, int(hours.instant.min()), int(hours.instant.max())
+        where = *near, source, clock, int(hours.instant.min()), int(hours.instant.max()) + 3599
         stale = self._db.execute(f"SELECT hour FROM {moved}", where).fetchall()
         self._db.execute(f"DELETE FROM {moved}", where)
         self._db.executemany("UPDATE hours SET steps = NULL WHERE hour = ?", stale)

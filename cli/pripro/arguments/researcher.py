@@ -1,4 +1,4 @@
-"""simulate, attack, evaluate and study."""
+"""simulate, attack, evaluate, population and study."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -23,6 +23,12 @@ def add(commands: Any) -> None:
     evaluate.add_argument("--data", type=Path, required=True, metavar="POP", help="a population folder")
     evaluate.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")
     _goal_option(evaluate)
+
+    population = command(commands, "population", "Turn consenting participants' exports into a folder for --data.")
+    add_option = population.add_argument
+    add_option("exports", type=Path, metavar="EXPORTS", help="a folder with one export a person, or a Fitabase file")
+    add_option("--out", type=Path, required=True, metavar="DIR", help="the population folder to write")
+    add_option("--timezone", metavar="ZONE", help="for times in UTC (default: the one in each export)")
 
     study = command(commands, "study", "Write a study file, or explain one.")
     actions = study.add_subparsers(dest="action", required=True, metavar="ACTION")

@@ -14,18 +14,45 @@ import numpy as np
 
 from pripro_client.diary import Event
 from pripro_client.importers import files, sheets
-from pripro_client.importers.hours import Hours, by_hour, merged, offsets, tabled
+from pripro_client.importers.hours import Hours, by_hour, merged, tabled
 from pripro_client.importers.samples import DAILY_TOTAL, Reading
+from pripro_client.importers.sources import (
+    apple,
+    fitabase,
+    fitbit,
+    gadgetbridge,
+    garmin,
+    google_fit,
+    health_connect,
+    mi_fitness,
+    open_mhealth,
+    samsung,
+    withings,
+    zepp,
+)
 from pripro_client.importers.typed import NO_TOTALS
 from pripro_client.owner import parse
 from pripro_common.catalogue.entries import Catalogue
 from pripro_common.errors import InputError
 from pripro_common.person import HOURS, Days
 
-READERS: tuple[Any, ...] = ()
+READERS: tuple[Any, ...] = (
+    apple,
+    fitbit,
+    fitabase,
+    google_fit,
+    health_connect,
+    samsung,
+    garmin,
+    gadgetbridge,
+    withings,
+    zepp,
+    mi_fitness,
+    open_mhealth,
+)
 _SUMMARIES = re.compile(
     rb"dailyactivity|dailysteps|aggregates_steps|step_daily_trend|pedometer_day_summary|aggregated_fitness"
-    rb"|^activity_\d|\n(id,activityda|(date|datum),.*(step|schritt))"
+    rb"|^activity_\d|\n(id,activityda|(date|datum),(?!.*(time|hour)).*(step|schritt))"
 )
 
 
@@ -107,7 +134,7 @@ def read_export(
 def _events(reading: Reading, catalogue: Catalogue) -> Iterator[Event]:
     for start, offset, minutes, activity in reading.workouts:
         if np.isnan(offset):
-            offset = offsets(np.array([start]), reading.needed_zone())[0]
+            offset = reading.offset_at(start)
         if not 1 <= minutes <= HOURS * 60:
             reading.skipped["a workout of under a minute or over a day"] += 1
             continue

@@ -1,4 +1,4 @@
-"""The files of an export, whether it is a zip, a folder or one file. No name in it ever names a file that is written."""
+"""The files of an export: a zip, a folder or one file. No name in it ever names a file that is written."""
 
 import csv
 import io
@@ -21,13 +21,13 @@ from pripro_common.errors import InputError
 
 MAX_BYTES = 50 * 10**9
 """Of everything together, unpacked."""
-MAX_FILES = 500_000
+MAX_FILES = 250_000
 MAX_DEPTH = 4
 """Of zips within zips."""
 MAX_WHOLE_BYTES = 10**9
 """Of a file that is read into memory at once."""
 _MAX_LINE = 2**24
-_HEAD_BYTES = 2048
+_HEAD_BYTES = 4096
 _DAMAGE = (
     *(ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, EOFError, SyntaxError),
     *(csv.Error, sqlite3.Error, zipfile.BadZipFile, zlib.error, LZMAError),
@@ -69,6 +69,11 @@ class File:
     """Its first bytes, less any BOM."""
     raw: Callable[[], IO[bytes]]
     progress: Progress
+    stack: ExitStack
+    """It ends with the import."""
+    alone: bool = False
+    """Whether it is the file that the user named."""
+    _database: Path | None = None
 
     @cached_property
     def name(self) -> str:
@@ -77,8 +82,8 @@ class File:
 
     def header(self, line: int = 0) -> list[str]:
         """The cells of one of its first lines, in lower case."""
-        text = b"".join(self.head.splitlines()[line : line + 1]).decode(errors="replace")
-        return [cell.strip('" ').lower() for cell in text.split(_separator(text))]
+        text = b"".join(self.head.splitlines()[line : line + 1]).decode(errors="replace").lower()
+        return [cell.strip('" ') for cell in text.split(_separator(text))]
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -119,9 +124,19 @@ class File:
 
     @contextmanager
     def database(self) -> Iterator[sqlite3.Connection]:
-        with self.copy() as path, closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as db:
+        self.progress.file = self.path
+        self._database = self._database or self.stack.enter_context(self.copy())
+        with closing(sqlite3.connect(f"{self._database.as_uri()}?mode=ro&immutable=1", uri=True)) as db:
             db.execute("PRAGMA trusted_schema = OFF")
             yield db
+
+    @cached_property
+    def table_names(self) -> list[str]:
+        """Empty unless it is a SQLite database."""
+        if not self.head.startswith(b"SQLite format 3\0"):
+            return []
+        with self.database() as db:
+            return list(tables(db))
 
 
 def _separator(line: str) -> str:
@@ -140,7 +155,10 @@ def opened(path: Path, progress: Progress) -> Iterator[list[File]]:
     progress.file = str(path)
     try:
         with ExitStack() as stack:
-            yield list(_Walk(stack, progress).start(path))
+            found = list(_Walk(stack, progress).start(path))
+            for file in found[:1]:
+                file.alone = file.path == str(path)
+            yield found
     except _DAMAGE as error:
         raise InputError(f"{progress.file} is cut off or damaged ({error!s:.100}); download it again") from None
     except NotImplementedError:
@@ -159,7 +177,7 @@ class _Walk:
         paths = [path]
         if path.is_dir():
             below = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-            paths = sorted(each for each in below if each.is_file() and not _litter(str(each.relative_to(path))))
+            paths = sorted(each for each in below if each.is_file() and not is_litter(str(each.relative_to(path))))
         self._admit([each.stat().st_size for each in paths])
         for each in paths:
             yield from self._unpacked(str(each), each.stat().st_size, partial(each.open, "rb"), 0)
@@ -175,14 +193,16 @@ class _Walk:
     def _unpacked(self, path: str, size: int, raw: Callable[[], IO[bytes]], depth: int) -> Iterator[File]:
         self.progress.file = path
         with raw() as stream:
-            file = File(path, size, stream.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf"), raw, self.progress)
+            file = File(
+                path, size, stream.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf"), raw, self.progress, self.stack
+            )
         if not file.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             yield file
             return
         if depth == MAX_DEPTH:
             raise InputError(f"{path} is over the limit of {MAX_DEPTH} zips within each other; unpack it first")
         archive = self.stack.enter_context(zipfile.ZipFile(self._seekable(raw, depth)))
-        members = [each for each in archive.infolist() if not each.is_dir() and not _litter(each.filename)]
+        members = [each for each in archive.infolist() if not each.is_dir() and not is_litter(each.filename)]
         self._admit([each.file_size for each in members])
         if any(each.flag_bits & 1 for each in members):
             raise InputError(f"{path} is encrypted; unpack it with its password, and import the folder")
@@ -204,5 +224,8 @@ class _Walk:
         return copy
 
 
-def _litter(path: str) -> bool:
-    return any(part == "__MACOSX" or part.startswith(("._", "~$")) for part in path.replace("\\", "/").split("/"))
+def is_litter(path: str) -> bool:
+    return any(
+        part == "__MACOSX" or (part.startswith((".", "~$")) and part not in (".", ".."))
+        for part in path.replace("\\", "/").split("/")
+    )

@@ -31,7 +31,7 @@ class Hours(NamedTuple):
     """Ascending, counted from 1970 on the wall clock."""
     steps: _Floats
     instant: _Floats
-    """An epoch second at which a sample lay in the hour."""
+    """The first epoch second at which a sample lay in the hour."""
 
 
 def tabled(samples: Iterable[Sample], reading: Reading) -> dict[int, Table]:
@@ -68,10 +68,11 @@ def by_hour(tables: dict[int, Table], reading: Reading) -> Hours:
 
 def merged(parts: Iterable[Hours], combine: np.ufunc) -> Hours:
     hour, steps, instant = map(np.concatenate, zip((np.empty(0, np.int64), [], []), *parts, strict=True))
-    distinct, first, position = np.unique(hour, return_index=True, return_inverse=True)
-    totals = np.zeros(len(distinct))
+    distinct, position = np.unique(hour, return_inverse=True)
+    totals, first = np.zeros(len(distinct)), np.full(len(distinct), np.inf)
+    np.minimum.at(first, position, instant)
     combine.at(totals, position, steps)
-    return Hours(distinct, totals, instant[first])
+    return Hours(distinct, totals, first)
 
 
 def offsets(seconds: NDArray[Any], zone: tzinfo) -> _Floats:

@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from pripro_client.importers import NeedsTimezoneError
+from pripro_common.tables.times import time_of_day
 
 Sample = tuple[float, float, float, float, int]
 """Start and end in epoch seconds, steps, the offset from UTC in seconds, and the number from `Reading.source`."""
@@ -57,6 +58,9 @@ class Reading:
         self.clock = self.zone.key
         return self.zone
 
+    def offset_at(self, seconds: float) -> float:
+        return (datetime.fromtimestamp(seconds, self.needed_zone()).utcoffset() or timedelta()).total_seconds()
+
     def note_birth(self, text: str) -> None:
         try:
             born, today = date.fromisoformat(text), date.today()
@@ -85,6 +89,11 @@ def wall_seconds(moment: datetime, _epoch: datetime = datetime(1970, 1, 1)) -> f
 @lru_cache(2**14)
 def midnight(text: str, form: str = "%Y-%m-%d") -> float:
     return wall_seconds(datetime.strptime(text, form))
+
+
+@lru_cache(2**17)
+def seconds_of_day(text: str) -> int:
+    return time_of_day(text.strip().lower())
 
 
 def with_offsets(start: float, end: float, steps: float, first: float, last: float, source: int) -> Iterator[Sample]:

@@ -1,0 +1,90 @@
+"""Garmin's monitoring files, which hold each day's running totals of walking and of running."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pripro_client.importers import fit
+from pripro_client.importers.files import File
+from pripro_client.importers.samples import DAILY_TOTAL, DAY, IN_ZONE, Reading, Sample
+
+NAME = "Garmin"
+_EPOCH = 631_065_600
+_FILE_ID, _MONITORING, _MONITORING_INFO = 0, 55, 103
+_MONITORING_FILES = 15, 32
+_RUNNING, _WALKING = 1, 6
+# The numbers of fields.
+_FILE_TYPE, _SERIAL = 0, 3
+_LOCAL_TIMESTAMP = 0
+_CYCLES, _ACTIVITY, _ACTIVITY_AND_INTENSITY, _TIMESTAMP_16, _MINUTES = 3, 5, 24, 26, 29
+
+
+class _Mark(NamedTuple):
+    """A message with an activity type."""
+
+    time: int
+    activity: int
+    total: int
+    """Or -1."""
+    offset: float
+    file_start: int
+
+
+def wants(file: File) -> bool:
+    return file.head[8:12] == b".FIT"
+
+
+def read(files: list[File], reading: Reading) -> Iterator[Sample]:
+    watches: dict[object, list[_Mark]] = defaultdict(list)
+    for file in files:
+        for serial, mark in _marks(file, reading):
+            watches[serial].append(mark)
+    for serial, marks in watches.items():
+        yield from _increases(sorted(marks), reading.source(serial), reading)
+
+
+def _marks(file: File, reading: Reading) -> Iterator[tuple[object, _Mark]]:
+    serial, time, first, offset = None, 0, 0, IN_ZONE
+    for kind, fields in fit.messages(file.whole()):
+        if kind == _FILE_ID:
+            if fields.get(_FILE_TYPE) not in _MONITORING_FILES:
+                return
+            serial = fields.get(_SERIAL)
+        if fit.TIMESTAMP in fields:
+            time = fields[fit.TIMESTAMP]
+        elif kind == _MONITORING and _TIMESTAMP_16 in fields:
+            time += (fields[_TIMESTAMP_16] - time) & 0xFFFF
+        first = first or time
+        if kind == _MONITORING_INFO and _LOCAL_TIMESTAMP in fields:
+            offset = fields[_LOCAL_TIMESTAMP] - time
+        elif (
+            kind == _MONITORING and (activity := fields.get(_ACTIVITY, fields.get(_ACTIVITY_AND_INTENSITY))) is not None
+        ):
+            activity &= 0x1F
+            total = fields.get(_CYCLES, -1) if activity in (_WALKING, _RUNNING) else -1
+            if total >= 0 and fields.get(_MINUTES, 0) >= DAY // 60:
+                reading.skipped[DAILY_TOTAL] += 1
+                total = -1
+            yield serial, _Mark(time + _EPOCH, activity, total, offset, first + _EPOCH)
+
+
+def _increases(marks: list[_Mark], source: int, reading: Reading) -> Iterator[Sample]:
+    highest: dict[tuple[float, int], int] = {}
+    before = now = 0
+    for time, activity, total, offset, file_start in marks:
+        if time > now:
+            before, now = now, time
+        if total < 0:
+            continue
+        shift = reading.offset_at(time) if math.isnan(offset) else offset
+        # What is counted at midnight was walked before it.
+        day = (time + shift - 1) // DAY
+        day_start, known = day * DAY - shift, highest.get((day, activity))
+        steps = total - (known or 0)
+        highest[day, activity] = max(total, known or 0)
+        if known is None and steps and time <= file_start and before < day_start:
+            reading.skipped["a count of steps from before the first file"] += 1
+        elif steps >= 0:
+            start = before if before >= day_start else max(day_start, min(file_start, time))
+            yield start if steps else time, time, steps, offset, source
