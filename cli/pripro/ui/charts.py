@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 _TOP, _BASE = 9, 87
-_MOST_LABELS = 7
+_TICK_LETTERS = 36
 
 
 class Bar(NamedTuple):
@@ -40,5 +40,5 @@ class Chart:
         return f"{(_BASE - _TOP) * steps / self.top:.2f}%"
 
     def has_tick(self, index: int) -> bool:
-        every = math.ceil(len(self.bars) / _MOST_LABELS)
+        every = math.ceil(sum(len(bar.tick) + 2 for bar in self.bars) / _TICK_LETTERS)
         return index % every == every // 2

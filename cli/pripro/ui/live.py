@@ -18,7 +18,7 @@ MOST_BYTES, MOST_SAMPLES = 2_000_000, 10_000
 
 class Sample(msgspec.Struct, forbid_unknown_fields=True):
     start: datetime
-    steps: int
+    steps: float
     end: datetime | None = None
 
 
@@ -35,10 +35,10 @@ async def receive(visit: Visit, request: Request) -> Response:
     try:
         # Not strictly, because automation apps send numbers as text.
         samples = msgspec.json.decode(await limited_body(request, MOST_BYTES), type=Samples, strict=False).samples
-        await run_in_threadpool(visit.home.record_steps, [(each.start, each.end, each.steps) for each in samples])
+        new = await run_in_threadpool(visit.home.record_steps, [(each.start, each.end, each.steps) for each in samples])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, InputError) as error:
         return JSONResponse({"error": str(error)}, 422)
-    return JSONResponse({"samples": len(samples)})
+    return JSONResponse({"samples": len(samples), "new": new})
 
 
 def set_key(visit: Visit, form: Form) -> list[str]:

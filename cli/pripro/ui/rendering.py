@@ -21,6 +21,7 @@ _APP_WORDS = {
     r"`pause` and `leave`": "Pause and Leave",
     r"`forget`": "Forget",
     r"--max-epsilon": "your cap",
+    r"--timezone": "a time zone",
     r"height_cm and weight_kg": "height and weight",
     r"(waking|office|quiet)_hours": r"\1 hours",
     r"(?<!\S)--(?=minutes|borg|pain|aqi|heat|wind)|`": "",

@@ -1,0 +1,63 @@
+"""Times the app's pages over HTTP, on a synthetic history.
+
+The last line is JSON: for each page, the median and the slowest wait and the server's mean CPU time, in milliseconds.
+A step sample is stored before each request, so no page can gain from an earlier one.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import httpx
+import psutil
+
+from pripro.ui.demo import synthetic_home
+
+PRIPRO = sys.executable, "-m", "pripro"
+PAGES = "today", "week", "history", "history?period=all", "import", "profile", "health", "tastes", "privacy"
+
+
+def measure(client, server, home, page, repeats):
+    waits, before = [], sum(server.cpu_times()[:2])
+    for _ in range(repeats):
+        home.record_steps([(datetime.now() - timedelta(hours=1), None, 1)])
+        start = time.perf_counter()
+        client.get(page).raise_for_status()
+        waits.append(time.perf_counter() - start)
+    cpu = (sum(server.cpu_times()[:2]) - before) / repeats
+    seconds = {"median_ms": statistics.median(waits), "slowest_ms": max(waits), "cpu_ms": cpu}
+    return {name: round(1000 * value) for name, value in seconds.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--years", type=float, default=5)
+    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--model", type=Path, help="a model folder (default: one from a small simulation)")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        home, model = synthetic_home(Path(scratch, "home"), int(365 * given.years)), given.model or Path(scratch, "run")
+        if not given.model:
+            subprocess.run([*PRIPRO, "simulate", "--clients=100", "--rounds=2", "--out", model], check=True)
+        home.load(model)
+        server = psutil.Popen(
+            [*PRIPRO, "device", "ui", "--port=0", "--home", home.path], stdout=subprocess.PIPE, text=True
+        )
+        try:
+            link = next(line.strip() for line in server.stdout if line.startswith("http"))
+            with httpx.Client(base_url=link, trust_env=False) as client:
+                figures = {page: measure(client, server, home, page, given.repeats) for page in PAGES}
+        finally:
+            server.terminate()
+            server.wait()
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()
