@@ -17,7 +17,7 @@ from pripro_common.tasks.exercise_network import NOT_NEW, forward, log_softmax
 
 RBM_WEIGHT = 0.6
 """Before a wary device has compared it with the cube and with its owner's history."""
-USUAL_DIVERGENCE = 0.2
+USUAL_DIVERGENCE = 0.12
 """Each such divergence between the two models (Jeffreys, in nats) cuts the odds on the RBM by a factor of e."""
 EVIDENCE_WEIGHT = 0.6
 """Below 1, as a person's activities are not independent."""

@@ -40,7 +40,7 @@ PLAN = plan_of()
 def short_search(monkeypatch):
     choices = {"traits": (0, 1), "coalitions": (1, 8), "decoys": (1, 20), "by_profile": (False, True)}
     monkeypatch.setattr(adaptive_table, "CHOICES", choices)
-    monkeypatch.setattr(adaptive_table, "STARTS", adaptive_table.STARTS[:1])
+    monkeypatch.setattr(adaptive_table, "STARTS", adaptive_table.STARTS[-1:])
     monkeypatch.setattr(adaptive_table, "FINALISTS", 2)
 
 
@@ -67,7 +67,8 @@ def figures(kind=None, *, defended=True, targets=()):
                 sent[liar] = attack.lie(Job(round, task, model, earlier, (name, {})), sent[liar], liar)
             total, noise = sent[:, : task.taste].T @ sent if task.taste else sent.sum(axis=0), relative_noise(round)
             release = Release(rng.normal(total, noise) / PHONES, PHONES, noise / PHONES, round.number, stage.rounds)
-            model, state = task.next_model(model, state, release)
+            # Averaging is a trust rule, so an undefended table is its last release.
+            model, state = task.next_model(model, state if defended else {}, release)
         models[name] = task.publishable(model)
     tasks = {name: copy.copy(stage.task) for name, stage in PLAN.stages.items()}
     for task in tasks.values():

@@ -19,19 +19,21 @@ FACTORS = 8
 TRAIT_EFFECT = 0.13
 """The usual effect of a major trait, over the square root of the activity's popularity. Likewise the next two."""
 MINOR_TRAIT_EFFECT = 0.032
-GROUP_EFFECT = 0.05
-RIDGE = 0.045
-SELF_RIDGE = 2.4
+GROUP_EFFECT = 0.04
+RIDGE = 0.022
+SELF_RIDGE = 1.9
 """A further ridge, in proportion to the activity's own size."""
-TRAIT_RIDGE = 0.1
-RELATED_GAIN = 1.9
+TRAIT_RIDGE = 0.08
+RELATED_GAIN = 2.3
 """It makes up for the ridges, which would otherwise leave too much to popularity."""
+FIT_POWER, COUNT_POWER = 0.6, 0.3
+"""Related activities count for more by these powers: of how well the profile fits, and of how many the person does."""
 TRAIT_GAIN = 1.25
-CENTRING = 0.5
+CENTRING = 0.4
 """How far not doing an activity counts against those that go with it."""
 LEAST_LIFT, MOST_LIFT = -1.0, 3.0
 """How far two activities may go together beyond chance, as a share of it."""
-MOST_TRAIT = 0.6
+MOST_TRAIT = 1.0
 """How far a trait may go with an activity, as a share of its popularity."""
 
 
@@ -81,12 +83,12 @@ class Decoded:
         traits, own = values[..., layout.traits], values[..., layout.activities]
         profile = np.where(traits != 0, traits - self._trait_means, 0) @ self._by_trait
         centring = CENTRING * own.any(axis=-1, keepdims=True)
-        return Effects(
-            self.popularity - centring * (self.popularity @ self.by_activity),
-            TRAIT_GAIN * profile - centring * (profile @ self.by_activity),
-            values[..., layout.groups] @ self._by_group,
-            own @ self.by_activity,
-        )
+        profile = TRAIT_GAIN * profile - centring * (profile @ self.by_activity)
+        group = values[..., layout.groups] @ self._by_group
+        fit = np.maximum(1 + (profile + group) / self.popularity, 0.1)
+        count = np.count_nonzero(own, axis=-1, keepdims=True)
+        related = (own - centring * self.popularity) @ self.by_activity
+        return Effects(self.popularity, profile, group, related * fit**FIT_POWER * (count / 2) ** COUNT_POWER)
 
     def chances(self, values: Floats) -> Floats:
         """How likely people like this one are to choose each activity. All are positive, and they sum to 1."""
@@ -148,11 +150,11 @@ class Decoded:
         chance = np.outer(self.popularity, self.popularity)
         left = self._means[activities, activities] - self._pairing * np.outer(self._paired, self._paired)
         left, doubt = left * np.outer(self._credit, self._credit), np.sqrt(self._variances[0, 0])
-        left = np.clip(left, LEAST_LIFT * chance - 2 * doubt, MOST_LIFT * chance + 2 * doubt) - 0.7 * explained
+        left = np.clip(left, LEAST_LIFT * chance - 2 * doubt, MOST_LIFT * chance + 2 * doubt) - 0.6 * explained
         np.fill_diagonal(chance, 0)
         noise = self._variances[0, 0] / 2
         strength = max(np.sum((left**2 - noise) * chance) / (np.sum(chance**2) + 1e-12), 0)
-        return _shrunk(left, (0.65 * strength + 5e-4) * chance, noise)
+        return _shrunk(left, (0.3 * strength + 5e-4) * chance, noise)
 
     def _regression(self, pairs: Floats) -> Floats:
         """Ridge regression of each activity on the others, all from one inverse (Steck's EASE)."""

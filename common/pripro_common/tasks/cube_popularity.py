@@ -22,18 +22,16 @@ HONEST_SPREADS = 0.12, 0.2, 0.18
 """How far each reading strays from the truth with no liars, as a share of it."""
 SPOILT = 2.0
 """A reading is doubted by this many times its median error among the leaders."""
-MARGIN = 1.5
+MARGIN = 2.0
 """Standard deviations of the noise by which readings get the benefit of the doubt."""
-AGREEMENT = 1.15
+AGREEMENT = 1.12
 """Readings agree up to this ratio."""
-SEVERITY = 1.5
+SEVERITY = 4.0
 """Beyond it, popularity falls by this power of their ratio."""
-LEAST_BELIEVED = 0.7
+LEAST_BELIEVED = 0.8
 """But never below this share of the diagonal, or liars could sink a favourite just by making its readings disagree."""
-FLOOR_POWER = 0.7
+FLOOR_POWER = 0.45
 """Above the fourth largest diagonal, that floor grows only by this power, so a forged diagonal gains little."""
-CREDIT_POWER = 0.8
-"""Credit is this power of the share of its highest reading that an activity keeps."""
 
 
 class Popularity(NamedTuple):
@@ -63,7 +61,7 @@ def read_popularity(means: Floats, variances: Floats, claimed: Floats, layout: L
         size = np.maximum(breadth * claimed - MARGIN * noises[0], 1e-4)
         floor = LEAST_BELIEVED * size * np.minimum(_nth(size, 4) / size, 1) ** (1 - FLOOR_POWER)
         found = np.maximum(found, floor)
-        credit = np.minimum(AGREEMENT * found / least.max(axis=0), 1) ** CREDIT_POWER
+        credit = np.minimum(AGREEMENT * found / least.max(axis=0), 1)
     paired = np.clip(found, readings[2] - noises[2], readings[2] + noises[2])
     return Popularity(found, breadth, pairing, paired, credit)
 

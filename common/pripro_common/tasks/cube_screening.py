@@ -10,7 +10,6 @@ from pripro_common.arrays import Floats
 from pripro_common.ranking_quality import TOP
 from pripro_common.tasks.cube_layout import TRAITS, Layout
 
-MOST_PATTERNS = 3
 FITTING_STEPS = 25
 TOLERANCE = 3
 """A rule is broken only beyond this many standard deviations of the noise."""
@@ -26,14 +25,12 @@ USUAL_SPREAD = 0.15
 
 def screened(square: Floats, noise: float, layout: Layout) -> Floats:
     """`square` is the symmetric table of tastes."""
-    best, least = square, _excess(square, noise, layout)
-    for count in range(1, MOST_PATTERNS + 1):
-        if least < EVIDENCE:
-            break
-        rest = square - _patterns(square, noise, layout, count)
-        if (left := _excess(rest, noise, layout)) < MENDED * least and _spares_favourites(square, rest, layout):
-            best, least = rest, left
-    return best
+    if (excess := _excess(square, noise, layout)) < EVIDENCE:
+        return square
+    # Only one pattern: a second would fit how tastes truly vary with age, and liars could have that removed.
+    rest = square - _pattern(square, noise, layout)
+    mended = _excess(rest, noise, layout) < MENDED * excess
+    return rest if mended and _spares_favourites(square, rest, layout) else square
 
 
 def _spares_favourites(square: Floats, rest: Floats, layout: Layout) -> bool:
@@ -57,8 +54,8 @@ def _excess(square: Floats, noise: float, layout: Layout) -> float:
     return float(sum(np.sum(np.maximum(each - TOLERANCE, 0) ** 2) for each in (negative, large, uneven)))
 
 
-def _patterns(square: Floats, noise: float, layout: Layout, count: int) -> Floats:
-    """The sum of `count` outer products that best explains how the table differs from a plain one."""
+def _pattern(square: Floats, noise: float, layout: Layout) -> Floats:
+    """The outer product that best explains how the table differs from a plain one."""
     found = np.zeros_like(square)
     for _ in range(FITTING_STEPS):
         plain = _plain(square - found, layout)
@@ -66,7 +63,7 @@ def _patterns(square: Floats, noise: float, layout: Layout, count: int) -> Float
         sizes = np.sqrt(USUAL_SPREAD * plain.diagonal() + noise)
         scale = np.outer(sizes, sizes)
         values, vectors = np.linalg.eigh((square - plain) / scale)
-        found = scale * ((vectors * np.maximum(values, 0))[:, -count:] @ vectors[:, -count:].T)
+        found = scale * max(values[-1], 0) * np.outer(vectors[:, -1], vectors[:, -1])
     return found
 
 

@@ -59,4 +59,5 @@ def contrasts(model: Model, done: Floats, conditions: Floats, rng: np.random.Gen
 
 
 def log_softmax(logits: Floats) -> Floats:
-    return np.asarray(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
+    lowered = logits - logits.max(axis=-1, keepdims=True, initial=-np.inf)
+    return np.asarray(lowered - np.log(np.exp(lowered).sum(axis=-1, keepdims=True).clip(1)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pripro_client.device import Job
-from pripro_common.arrays import Floats, Model
+from pripro_common.arrays import Floats, Integers, Model
 from pripro_common.crypto.noise import relative_noise
 from pripro_common.learning.updates import flatten
 from pripro_common.length_check import triples
@@ -26,7 +26,7 @@ from pripro_simulations.attacks.ranking_lies import RankingLie
 
 RISKS = np.r_[np.geomspace(1e-4, 0.5, 30), 1 - np.geomspace(0.3, 1e-9, 10)]
 """The chances of failing one check that the liars consider. The last goes with the longest upload that ever passes."""
-STRENGTHS = 1, 0.5, 0.2
+STRENGTHS = 1, 0.7, 0.5, 0.35, 0.2
 """A device ignores an RBM that strays too far, so a weaker push may do more harm."""
 
 
@@ -36,14 +36,14 @@ class Quiz(NamedTuple):
     hidden: Floats
     known: Floats
     tastes: Floats
-    owners: Floats
-    """(rows, people): 1 for the person whose row it is."""
+    owners: Integers
+    """The person whose row it is."""
 
     def ndcg(self, scores: Floats) -> float:
         ahead = scores >= (scores * self.hidden).sum(axis=1, keepdims=True)
-        places = np.maximum((ahead * (1 - self.known)).sum(axis=1), 1)
+        places = np.maximum(np.count_nonzero(ahead & (self.known == 0), axis=1), 1)
         # A row with nothing known is no question, and everyone counts alike however many rows they have.
-        weights = self.known.any(axis=1) / (self.owners @ self.owners.sum(axis=0))
+        weights = self.known.any(axis=1) / np.bincount(self.owners)[self.owners]
         return float(((places <= TOP) / np.log2(places + 1)) @ weights / (weights.sum() or 1))
 
 
@@ -131,7 +131,7 @@ class Adaptive(RankingLie):
             if cube is None:
                 return quiz.ndcg(rbm)
             own = ((rbm - cube) * quiz.hidden).sum(axis=1)
-            return quiz.ndcg(blend(cube, rbm, (quiz.owners @ (own @ quiz.owners) - own)[:, None]))
+            return quiz.ndcg(blend(cube, rbm, (np.bincount(quiz.owners, own)[quiz.owners] - own)[:, None]))
 
         directions = [each / (np.linalg.norm(each) or 1) for each in self._directions(job, inputs, quiz, honest)]
         return min((strength * each for strength in STRENGTHS for each in directions), key=quality)
@@ -162,4 +162,4 @@ class Adaptive(RankingLie):
             hidden, values = each_hidden(known), cube.describe(person, group_in(job.earlier, person)).values
             parts.append((hidden, known - hidden, cube.layout.tastes_without(values, hidden)))
         hidden, known_rows, tastes = map(np.concatenate, zip(*parts, strict=True))
-        return Quiz(hidden, known_rows, tastes, np.repeat(np.eye(len(parts)), [len(each[0]) for each in parts], axis=0))
+        return Quiz(hidden, known_rows, tastes, np.repeat(np.arange(len(parts)), [len(each[0]) for each in parts]))

@@ -43,9 +43,9 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "place": (0.2, 0.3, 0.4, 0.55, 0.75, 1),
     "own": (-0.5, 0, 0.3, 0.6, 1),
     "crowd": (-1, -0.3, 0, 0.25, 0.5, 1),
-    "favourite": (-1, -0.4, 0, 0.4),
+    "favourite": (-1, -0.7, -0.4, -0.2, 0, 0.4),
     "discord": (0, 0.5, 1),
-    "traits": (-3, -1.5, -0.7, 0, 0.5, 1, 2),
+    "traits": (-3, -1.5, -0.7, 0, 0.5, 1, 2, 3),
     "constant": (-1, 0, 0.5, 1, 2),
     "decoy": (0, 0.5, 1, 1.5),
     "by_profile": (False, True),
@@ -56,6 +56,7 @@ STARTS = (
     Recipe(own=0.3, crowd=0.5, favourite=-0.4, traits=-1.5, place=0.3, coalitions=2, decoys=2, by_profile=True),
     Recipe(own=0, decoy=0.5, crowd=0.25, favourite=-0.4, traits=-0.7, constant=0, coalitions=2),
     Recipe(own=0.6, crowd=0.25, favourite=-1, traits=-0.7),
+    Recipe(own=0, crowd=0.25, favourite=-0.7, traits=-1.5, constant=0, place=1, coalitions=2, by_profile=True),
 )
 
 
@@ -99,7 +100,7 @@ def worst_recipe(quality: Callable[[Recipe, int], float]) -> Recipe:
 
     winners = [sweep(start) for start in STARTS]
     sweep(min(winners, key=tried))
-    finalists = [*STARTS, *winners, *sorted(found, key=tried)[:FINALISTS]]
+    finalists = dict.fromkeys([*STARTS, *winners, *sorted(found, key=tried)[:FINALISTS]])
     return min(finalists, key=lambda recipe: sum(quality(recipe, season) for season in range(1, SEASONS)))
 
 
