@@ -136,6 +136,8 @@ class File:
         if not self.head.startswith(b"SQLite format 3\0"):
             return []
         with self.database() as db:
+            if self.size % db.execute("PRAGMA page_size").fetchone()[0]:  # SQLite would read the rest as zeros.
+                raise ValueError("it ends within a page")
             return list(tables(db))
 
 

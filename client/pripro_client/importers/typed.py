@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -23,6 +24,7 @@ from pripro_common.tables.times import timestamps
 MAX_ROWS = 6_000_000
 """More than ten years of minutes."""
 _WHEN = "timestamp", "datetime", "date_time", "date", "hour", "time"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?")
 NO_TOTALS = "PriPro needs steps by the hour or finer, not daily totals"
 
 
@@ -51,7 +53,8 @@ def read_typed(path: Path, zone: ZoneInfo | None) -> Found:
 
 def _usable_rows(table: Mapping[str, Column]) -> tuple[dict[str, Column], dict[str, int]]:
     def matching(column: Column, pattern: str) -> NDArray[np.bool_]:
-        return np.array([bool(re.fullmatch(pattern, text.lower())) for text in column.texts], bool)[column.codes]
+        matches = map(re.compile(pattern, re.IGNORECASE).fullmatch, column.texts)
+        return np.fromiter(map(bool, matches), bool)[column.codes]
 
     total = np.any([matching(table[name], r"((grand|sub) ?)?(totals?|sum)\b.*") for name in _WHEN], axis=0)
     blank = matching(table["steps"], "|".join(map(re.escape, UNKNOWN))) & ~total
@@ -75,7 +78,7 @@ def _when(table: Mapping[str, Column]) -> Column:
 
 
 def _local_hours(when: Column, zone: ZoneInfo | None) -> NDArray[np.int64]:
-    times = timestamps(when)
+    times = _timestamps(when)
     years = times.astype("datetime64[Y]").astype(int) + 1970
     if (strange := (years < YEARS[0]) | (years > YEARS[1])).any():
         raise when.text_error(when.codes[np.argmax(strange)], f"but the year must be from {YEARS[0]} to {YEARS[1]}")
@@ -89,6 +92,14 @@ def _local_hours(when: Column, zone: ZoneInfo | None) -> NDArray[np.int64]:
             raise NeedsTimezoneError(str(cause))
         times[in_utc] += offsets(times[in_utc].astype(np.int64), zone).astype("timedelta64[s]")
     return times.astype("datetime64[h]").astype(np.int64)
+
+
+def _timestamps(when: Column) -> NDArray[np.datetime64]:
+    """Years of minutes are written by programs, in the one form that NumPy reads at once."""
+    if all(map(_ISO.fullmatch, when.texts)):
+        with suppress(ValueError):
+            return np.array(when.texts, "datetime64[s]")[when.codes]
+    return timestamps(when)
 
 
 def _by_hour(hours: NDArray[np.int64], values: NDArray[np.float64], path: Path) -> Days:

@@ -38,8 +38,13 @@ def wants(file: File) -> bool:
 def read(files: list[File], reading: Reading) -> Iterator[Sample]:
     watches: dict[object, list[_Mark]] = defaultdict(list)
     for file in files:
-        for serial, mark in _marks(file, reading):
-            watches[serial].append(mark)
+        try:
+            for serial, mark in list(_marks(file, reading)):
+                watches[serial].append(mark)
+        except ValueError:
+            if len(files) == 1:
+                raise
+            reading.skipped["a damaged FIT file"] += 1  # An account holds thousands, and its owner can mend none.
     for serial, marks in watches.items():
         yield from _increases(sorted(marks), reading.source(serial), reading)
 
