@@ -1,8 +1,8 @@
 """Runs a study with real processes on loopback, and sends them SIGKILL at random moments, restarting each.
 
 Half of the kills go to devices, a quarter to the RSP and a quarter to the PPA. Closing a round takes a moment only, so
-half of the servers' kills come just after a deadline. The warm-up and the rounds are fitted to how fast this machine
-starts a device. It needs Linux.
+half of the servers' kills come just after a deadline. The first round waits for every device, and the rounds are
+fitted to how fast this machine starts one. It needs Linux.
 
 The last line is JSON, counted from both stores and the devices' ledgers, which are read at every kill, at every new
 round and at the end:
@@ -18,13 +18,14 @@ import json
 import math
 import os
 import random
+import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -36,6 +37,7 @@ from processes import ENVIRONMENT, Process, Servers, pripro, wait_for
 from pripro_client.home import Home
 from pripro_client.study.enrolling import identity_for
 from pripro_client.study.membership import Membership
+from pripro_common.cards import PpaCard, card_bytes, read_card
 from pripro_common.messages import Round, decode
 from pripro_common.model_folder import Published
 from pripro_common.study import DAY_SECONDS
@@ -208,10 +210,25 @@ def fitted_study(devices, kills, epsilon):
         "epsilon": epsilon,
         "participants": devices,
         "minimum_cohort": max(2, devices // 3),
-        "warm_up_days": (start_up * (devices + 8) + round_seconds) / DAY_SECONDS,
+        "warm_up_days": round_seconds / DAY_SECONDS,
         "round_hours": round_seconds / 3600,
         "tasks": {"groups": {}, "goal": {"rounds": max(3, kills // KILLS_A_ROUND)}, "cube": {}, "outcomes": {}},
     }
+
+
+@contextmanager
+def rsp_without_ppa(servers, scratch):
+    """It shows the study but can open no round, so none passes however long the devices take to join."""
+    card, path = read_card(servers.ppa_folder.folder.path / "card.json", PpaCard), scratch / "no-ppa.json"
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        nobody = msgspec.structs.replace(card.ppa, address=f"127.0.0.1:{deaf.getsockname()[1]}")
+        path.write_bytes(card_bytes(msgspec.structs.replace(card, ppa=nobody)))
+        with Process(
+            scratch / "joining.log", "rsp", "serve", "--dir", servers.rsp_folder.folder.path, "--ppa", path
+        ) as rsp:
+            rsp.wait_for_log("is serving")
+            yield
 
 
 def join(servers, homes, pool):
@@ -221,7 +238,6 @@ def join(servers, homes, pool):
     cohort = servers.plan.study.minimum_cohort
     invitations = servers.invite(len(homes) + cohort)
     servers.ppa.wait_for_log("is serving")
-    servers.rsp.wait_for_log("is serving")
     list(pool.map(join_one, homes, invitations))
     # A batch that closed among the joins leaves the last too few to be enrolled. Others join, and never run.
     if waiting := servers.ppa_folder.registrar().counts()["waiting"]:
@@ -258,10 +274,8 @@ def deploy(given, people, scratch, stack):
     servers = Servers(scratch, fitted_study(given.devices, given.kills, given.epsilon))
     with ExitStack() as running:
         running.enter_context(servers.ppa)
-        running.enter_context(servers.rsp)
-        join(servers, homes, pool)
-        # The RSP waits for the devices to start, however long that takes. A round that is due is caught up on.
-        servers.rsp.kill()
+        with rsp_without_ppa(servers, scratch):
+            join(servers, homes, pool)
         devices = [
             running.enter_context(Process(home.with_suffix(".log"), "device", "--home", home, "run")) for home in homes
         ]
@@ -269,7 +283,7 @@ def deploy(given, people, scratch, stack):
             device.wait_for_log("is not available", 20 * given.devices)
         registrar = servers.ppa_folder.registrar()
         wait_for(lambda: not registrar.counts()["waiting"], 60 + servers.plan.round_seconds, "the enrolment batch")
-        servers.rsp.start()
+        running.enter_context(servers.rsp)
         audit = stack.enter_context(closing(Audit(servers, homes)))
         mishaps = Mishaps(servers, devices, audit, random.Random(given.seed))
         mishaps.plan_kills(given.kills)

@@ -182,6 +182,7 @@ def main():
     for name, count in {"tenth": most // 10, "full": most}.items():
         with tempfile.TemporaryDirectory() as scratch:
             found[name] = measure(count, 10 + 2 * count / uploads_per_s, Path(scratch))
+        print(json.dumps(found[name]), flush=True)
         if not (well := is_well(found[name])):
             break
         uploads_per_s = found[name]["uploads_per_s"]
