@@ -207,7 +207,7 @@ def run(name, options):
     count, extra = round(options.years * 365 * 1440), ()
     if name == "apple":
         extra = (options.apple_others,)
-        count = round(options.apple_mb * 1e6 / (len(APPLE_RECORD) + 56) / (1 + options.apple_others))
+        count = round(options.apple_mb * 1e6 / (len(APPLE_RECORD) + 45) / (1 + options.apple_others))
     elif name == "typed_xlsx":
         count = min(count, SHEET_ROWS)
     with tempfile.TemporaryDirectory() as scratch:

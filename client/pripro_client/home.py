@@ -128,7 +128,7 @@ class Home:
             hours = live.hours_of(opened.live(min(rows)[0] - 3 * DAY, max(rows)[0] + 3 * DAY))
             if new:
                 touched = np.isin(hours.hour, live.hours_of(sorted({(*row[:2], 0, *row[3:]) for row in rows})).hour)
-                opened.add_source("live", "", Hours(*(column[touched] for column in hours)), whole=True)
+                opened.add_source("live", "", Hours._make(column[touched] for column in hours), whole=True)
         return new
 
     def import_calendar(self, path: Path, timezone: str | None = None) -> int:

@@ -149,6 +149,17 @@ def test_fitabase_asks_whose_steps(take):
     with pytest.raises(InputError, match="--person with one of '1', '=2'"):
         take(FITABASE)
     assert take(FITABASE, person="1") == {(5, 0): 9}
+    assert take("ActivityHour;StepTotal\n3/5/24 13:00;1.320\n") == {(5, 0): 9, (5, 13): 1320}
+
+
+@pytest.mark.parametrize(
+    "layout", [lambda a, b: json.dumps(a, indent=1), lambda a, b: f"{json.dumps(a)}\n{json.dumps(b)}"]
+)
+def test_open_mhealth_as_one_point_or_one_a_line(take, layout):
+    interval = {"end_date_time": "2024-03-05T08:30:00+05:45", "duration": {"value": 1, "unit": "h"}}
+    body = {"step_count": {"value": 80, "unit": "steps"}, "effective_time_frame": {"time_interval": interval}}
+    vague = {"step_count": 5, "effective_time_frame": {"time_interval": {"date": "2024-03-05", "part_of_day": "night"}}}
+    assert take(layout({"header": {}, "body": body}, vague)) == {(5, 7): 40, (5, 8): 40}
 
 
 def test_google_fit_in_other_languages(take):
@@ -311,6 +322,7 @@ BAD = {
     "Withings' days": ({"aggregates_steps.csv": "date,value\n2024-03-05,9\n"}, "only daily totals"),
     "Google's days": ("Date,Step count\n2024-03-05,9\n", "only daily totals"),
     "Fitabase's days": (FITABASE["dailyActivity_merged.csv"], "only daily totals"),
+    "edited": ("Title\ntimestamp,steps,data source\n2024-03-05T08:00,5,a\n2024-03-05T08:00,6,b", "mixes data sources"),
     "no zone": ('Sid,Key,Time,Value\na,steps,1709596800,"{""steps"":5}"\n', "give --timezone"),
 }
 

@@ -107,11 +107,11 @@ class File:
             header = [cell.strip().lower() for cell in written]
             pick = itemgetter(*(header.index(name) if name in header else -1 for name in names))
             for row in csv.reader(lines, delimiter=_separator(first)):
-                if any(row) and row != written:
+                if "".join(row).strip() and row != written:
                     if len(row) < len(header) - (not header[-1]):
                         raise ValueError(f"a row has {len(row)} cells, and the header {len(header)}")
                     row.append("")
-                    yield pick(row)
+                    yield tuple(map(str.strip, pick(row)))
 
     @contextmanager
     def copy(self, suffix: str = "") -> Iterator[Path]:
@@ -182,7 +182,7 @@ class _Walk:
             paths = sorted(each for each in below if each.is_file() and not is_litter(str(each.relative_to(path))))
         self._admit([each.stat().st_size for each in paths])
         for each in paths:
-            yield from self._unpacked(str(each), each.stat().st_size, partial(each.open, "rb"), 0)
+            yield from self._unpacked(str(each), each.stat().st_size, partial(_binary, each), 0)
 
     def _admit(self, sizes: list[int]) -> None:
         self.sizes = [self.sizes[0] + len(sizes), self.sizes[1] + sum(sizes)]
@@ -224,6 +224,10 @@ class _Walk:
         with raw() as stream:
             shutil.copyfileobj(stream, copy)
         return copy
+
+
+def _binary(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def is_litter(path: str) -> bool:

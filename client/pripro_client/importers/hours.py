@@ -103,7 +103,7 @@ def _distinct(parts: list[Table], reading: Reading) -> Table:
     table = table[np.lexsort([table[key] for key in keys])]
     repeated = np.r_[False, np.all([table[key][1:] == table[key][:-1] for key in keys], axis=0)]
     reading.skipped["a repeat"] += int(repeated.sum())
-    return table[~repeated]
+    return np.asarray(table[~repeated])
 
 
 def _summed(table: Table, better: list[Table], reading: Reading) -> Hours:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from pripro_client.importers import NeedsTimezoneError
+from pripro_common.tables.column import UNKNOWN
 from pripro_common.tables.times import time_of_day
 
 Sample = tuple[float, float, float, float, int]
@@ -71,7 +72,7 @@ class Reading:
 
 def count(cell: str | float | None) -> float:
     """NaN if it is blank."""
-    return math.nan if cell in (None, "", "null", "NA") else float(cell or 0)
+    return math.nan if cell is None or (isinstance(cell, str) and cell.lower() in UNKNOWN) else float(cell)
 
 
 def instant(text: str) -> tuple[float, float]:

@@ -40,7 +40,7 @@ def _as_csv(path: Path, shown: str) -> Path:
 
     with path.open("rb") as stream, path.with_suffix(".csv").open("w", encoding="utf-8", newline="") as out:
         for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some programs state them wrongly.
+            sheet.reset_dimensions()  # Some programs state them wrongly.
             for top in sheet.iter_rows(max_row=MAX_TITLE_LINES, max_col=_COLUMNS, values_only=True):
                 if "steps" in (cells := [_text(cell).lower() for cell in top]) and sum(map(bool, cells)) > 1:
                     width = max(number for number, cell in enumerate(cells, 1) if cell)

@@ -37,12 +37,14 @@ class Found:
 
 def read_typed(path: Path, zone: ZoneInfo | None) -> Found:
     """Rows in one hour are added. Times are local as written, except that those in UTC are moved to `zone`."""
-    table = read_table(path, ["steps"], [*HOURLY_LIMITS, "user"][1:], MAX_ROWS, one_of=_WHEN)
+    table = read_table(path, ["steps"], [*HOURLY_LIMITS, "user", "data_source"][1:], MAX_ROWS, one_of=_WHEN)
     table, skipped = _usable_rows(table)
     if not len(table["steps"].codes):
         raise InputError(f"{path} holds no steps")
     if len(users := table["user"].texts) > 1:
         raise InputError(f"{path} holds the steps of {len(users):,} users, and a device has one owner")
+    if len(table["data_source"].texts) > 1:
+        raise InputError(f"{path} mixes data sources, which may count one walk twice; import it as it was downloaded")
     when = _when(table)
     values = np.stack([numbers(table[name], 0, most, whole=name == "steps") for name, most in HOURLY_LIMITS.items()])
     _, distinct = np.unique(when.codes * (HOURLY_LIMITS["steps"] + 1.0) + values[0], return_index=True)

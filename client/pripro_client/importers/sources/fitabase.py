@@ -9,6 +9,7 @@ from pripro_client.importers.samples import LOCAL, Reading, Sample, count, midni
 from pripro_common.errors import InputError
 
 NAME = "Fitabase"
+_THOUSANDS = re.compile(r"[.,\s](?=\d{3}\b)")
 _LAYOUTS = [
     ("activityhour", "steptotal"),
     ("activityminute", "steps"),
@@ -39,10 +40,15 @@ def rows(files: list[File]) -> Iterator[tuple[str, int, float, float]]:
     for file in files:
         if (layout := _layout(file)) is not None:
             for person, stamp, *cells in file.rows("id", *_LAYOUTS[layout]):
-                day, _, clock = stamp.strip().partition(" ")
+                day, _, clock = stamp.partition(" ")
                 start = midnight(day, _form(day)) + seconds_of_day(clock or "0")
                 for minute, cell in enumerate(cells):
-                    yield person, layout, start + 60 * minute, count(cell)
+                    yield (
+                        person,
+                        layout,
+                        start + 60 * minute,
+                        count(cell if cell.isdigit() else _THOUSANDS.sub("", cell)),
+                    )
 
 
 def _layout(file: File) -> int | None:

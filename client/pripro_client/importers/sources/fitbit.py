@@ -37,7 +37,7 @@ def read(files: list[File], reading: Reading) -> Iterator[Sample]:
     for file in filter(_is_csv, files):
         for stamp, steps, device in file.rows("timestamp", "steps", "data source"):
             start, offset = instant(stamp)
-            yield start, start, count(steps), offset, reading.source(device)
+            yield start, start, count(steps), offset or IN_ZONE, reading.source(device)
 
 
 def _is_json(file: File) -> bool:

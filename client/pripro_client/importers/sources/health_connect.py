@@ -39,7 +39,9 @@ def read(files: list[File], reading: Reading) -> Iterator[Sample]:
             columns = "start_time end_time count start_zone_offset end_zone_offset app_info_id device_info_id"
             for start, end, steps, first, last, app, device in _select(db, TABLE, columns):
                 place = apps.index(app) if app in apps else len(apps)
-                source = reading.source((file, app, device), place * (OTHER + 1) + _RANKS.get(kinds.get(device), OTHER))
+                source = reading.source(
+                    (file, app, device), place * (OTHER + 1) + _RANKS.get(kinds.get(device, 0), OTHER)
+                )
                 span = start / 1000, (end or start) / 1000
                 yield from with_offsets(*span, count(steps), _offset(first), _offset(last), source)
             columns = "start_time end_time start_zone_offset exercise_type"

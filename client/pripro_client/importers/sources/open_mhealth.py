@@ -32,7 +32,7 @@ def read(files: list[File], reading: Reading) -> Iterator[Sample]:
         elif not (first or last):
             reading.skipped["no time of day"] += 1
         else:
-            (start, before), (end, after) = instant((first or last).upper()), instant((last or first).upper())
+            (start, before), (end, after) = instant(str(first or last).upper()), instant(str(last or first).upper())
             if duration and not (first and last):
                 seconds = duration["value"] * _SECONDS[duration["unit"]]
                 start, end = (start, start + seconds) if first else (end - seconds, end)
