@@ -1,7 +1,7 @@
 """Times the app's pages over HTTP, on a synthetic history.
 
 The last line is JSON: for each page, the median and the slowest wait and the server's mean CPU time, in milliseconds.
-A step sample is stored before each request, so no page can gain from an earlier one.
+A step sample is stored before each request, so no page gains from the cache. `again_ms` is the median without that.
 """
 
 import argparse
@@ -24,14 +24,18 @@ PAGES = "today", "week", "history", "history?period=all", "import", "profile", "
 
 
 def measure(client, server, home, page, repeats):
+    def wait():
+        start = time.perf_counter()
+        client.get(page).raise_for_status()
+        return time.perf_counter() - start
+
     waits, before = [], sum(server.cpu_times()[:2])
     for _ in range(repeats):
         home.record_steps([(datetime.now() - timedelta(hours=1), None, 1)])
-        start = time.perf_counter()
-        client.get(page).raise_for_status()
-        waits.append(time.perf_counter() - start)
+        waits.append(wait())
     cpu = (sum(server.cpu_times()[:2]) - before) / repeats
     seconds = {"median_ms": statistics.median(waits), "slowest_ms": max(waits), "cpu_ms": cpu}
+    seconds["again_ms"] = statistics.median(wait() for _ in range(repeats))
     return {name: round(1000 * value) for name, value in seconds.items()}
 
 

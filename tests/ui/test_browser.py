@@ -103,7 +103,7 @@ def test_from_an_empty_home_to_a_plan_an_activity_and_forgetting(browser, link, 
     press("link", "Privacy", "You are in no study")
     check_access(page)
     page.get_by_label("cannot be undone").check()
-    press("button", "Erase everything", "are erased")
+    press("button", "Erase my data", "are erased")
     assert [each.name for each in visit.home.path.iterdir()] == ["ledger.sqlite"]
     assert all(url.startswith((link, "data:")) for url in asked) and not complaints
     assert page.context.cookies() == []

@@ -2,7 +2,7 @@ import csv
 import io
 import json
 import zipfile
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -44,6 +44,20 @@ def test_today_and_week_say_what_the_commands_say(client, visit, capsys):
     page, programme = client.get("week").text, answer("week")["programme"]
     assert programme and page.count("<article") == len(programme)
     assert all(f"Swap: {each['name']}" in page for each in programme)
+
+
+def test_a_change_by_another_process_shows_at_once(client, visit):
+    for goal in (7000, 7500):
+        visit.home.set_profile({"goal": str(goal)})
+        assert f"of {goal:,} steps" in client.get("today").text
+
+
+def test_an_idle_hour_brings_a_nudge_that_counts_toward_the_limit(client, visit):
+    zone = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"  # Where it is past noon now.
+    now = visit.home.set_profile({"timezone": zone}).local(None)
+    visit.home.record_steps([(now - timedelta(hours=1), None, 10), (now, None, 10)])
+    assert "I did it" in client.get("today").text
+    assert len(visit.home.situation().nudged) == 1
 
 
 def test_history_gives_plain_means(client, visit):
@@ -107,7 +121,9 @@ def test_joining_needs_consent_and_each_upload_is_listed(client, visit, deploy):
     assert "You have joined" in client.post("join", data=form | {"agreed": "on"}).text
 
     client.post("upload?name=steps.csv", content=steps_file(14))
-    study.play(0, study.enrol([study.device(name) for name in ("home", "second", "third")]))
+    ours, *_ = study.enrol([study.device(name) for name in ("home", "second", "third")])
+    study.open(0)
+    ours.step()
     page = client.get("privacy").text
     assert page.count("masked bytes") == 1 and "100% of the budget" not in page
     assert "of 2 spent" in client.post("cap", data={"cap": "2"}).text

@@ -25,10 +25,10 @@ _LABELS = {
     "timezone": "Time zone",
 }
 _HINTS = {
-    "goal": "Empty: it grows from your own steps",
+    "goal": "Empty: chosen for you",
     "waking_hours": "Such as 7-22",
     "office_hours": "Such as 9-17",
-    "quiet_hours": "No nudges. Empty: 21-8",
+    "quiet_hours": "No nudges, such as 21-8",
     "timezone": "Such as Europe/Berlin",
 }
 _OPTIONS = {"gender": ("female", "male", "other"), "smoking": ("never", "former", "current")}
@@ -36,7 +36,7 @@ _OFTEN = dict(zip(TASTES, ("regularly", "now and then", "rarely"), strict=True))
 
 
 def importing(visit: Visit, _: Form) -> dict[str, Any]:
-    dates = visit.home.days().dates.tolist()
+    dates = visit.situation().days.dates.tolist()
     return {"dates": dates, "offers": _offers(visit), "labels": _LABELS, "key": keys.steps_key(visit.home)}
 
 

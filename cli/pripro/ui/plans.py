@@ -10,7 +10,7 @@ from pripro.ui.visit import Form, Surroundings, Visit, number
 from pripro.views import today as today_view
 from pripro.views.week import particulars
 from pripro_client.diary import Kind
-from pripro_client.planning.today import Today, plan_today
+from pripro_client.planning.today import Today
 from pripro_client.recommending import nudges
 from pripro_client.recommending.outdoors import WEATHERS, Outdoors
 from pripro_client.recommending.week import NOTICE, plan_week
@@ -28,7 +28,7 @@ _NOTED = {
 
 
 def today(visit: Visit, _: Form) -> dict[str, Any]:
-    day = plan_today(visit.situation())
+    day = visit.today()
     if day.nudge:
         visit.home.note_nudge(day.now)
     return _CHOICES | {

@@ -5,7 +5,7 @@ from typing import Any
 
 from pripro import participating
 from pripro.ui import keys, uploads
-from pripro.ui.visit import Form, Surroundings, Visit, number
+from pripro.ui.visit import Form, Visit, number
 from pripro_client.ledger import LedgerFile
 from pripro_client.study.enrolling import proposal
 from pripro_client.study.membership import MOST_EPSILON, Membership, State
@@ -58,7 +58,7 @@ def forget(visit: Visit, form: Form) -> list[str]:
         raise InputError("nothing was erased; tick the box to confirm")
     keys.revoke_steps_key(visit.home)
     uploads.sweep(visit.home)
-    visit.offers, visit.stated = {}, Surroundings()
+    visit.forget()
     return ["Your profile, history and models are erased." if visit.home.forget() else "There was nothing to erase."]
 
 

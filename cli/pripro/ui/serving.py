@@ -9,7 +9,8 @@ from pripro.ui import keys, uploads
 from pripro.ui.app import application
 from pripro.ui.visit import Visit
 from pripro_client.home import Home
-from pripro_client.planning.today import plan_today
+from pripro_client.study.membership import MOST_DELTA, MOST_EPSILON
+from pripro_common import accounting
 from pripro_common.errors import InputError, PriProError
 
 
@@ -30,8 +31,10 @@ def serve(home: Home, port: int, phone: str | None, demo: bool) -> None:
             timeout_graceful_shutdown=3,
         )
         uploads.sweep(home)
+        # Both load libraries that a page would otherwise wait for.
         with suppress(PriProError):  # The page will say what is wrong.
-            plan_today(visit.situation())  # It loads what the first page would wait for.
+            visit.today()
+        accounting.allowance(MOST_EPSILON, MOST_DELTA)
         if phone:
             print(f"On your phone, first install and trust {home.path / keys.AUTHORITY}.")
         print(f"Open this link, and keep it to yourself. Ctrl-C stops the app.\n{visit.link}", flush=True)

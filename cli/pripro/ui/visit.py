@@ -1,11 +1,15 @@
 """What one run of the app holds in memory. It has a single user."""
 
 import secrets
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 
+from pripro_client import store
 from pripro_client.home import Home
+from pripro_client.planning.today import Today, plan_today
 from pripro_client.recommending.outdoors import Outdoors
 from pripro_client.situation import Situation
 from pripro_common.errors import InputError
@@ -22,6 +26,16 @@ class Surroundings:
 
 
 @dataclass
+class _Snapshot:
+    key: object
+    situation: Situation
+
+    @cached_property
+    def today(self) -> Today:
+        return plan_today(self.situation)
+
+
+@dataclass
 class Visit:
     home: Home
     origin: str
@@ -34,6 +48,7 @@ class Visit:
     progress: float = 0
     """The share of the present import that has been read."""
     stated: Surroundings = field(default_factory=Surroundings)
+    _latest: _Snapshot | None = None
 
     @property
     def link(self) -> str:
@@ -44,7 +59,22 @@ class Visit:
         return self.stated if datetime.now() - self.stated.stated < _SURROUNDINGS_LAST else Surroundings()
 
     def situation(self) -> Situation:
-        return self.home.situation(None, self.surroundings.place, self.surroundings.outdoors)
+        return self._present().situation
+
+    def today(self) -> Today:
+        return self._present().today
+
+    def forget(self) -> None:
+        self.offers, self.stated, self._latest = {}, Surroundings(), None
+
+    def _present(self) -> _Snapshot:
+        """Reading years of history takes most of a page's time, so it is kept until the store or the minute changes."""
+        path, around, latest = self.home.path / store.FILE, self.surroundings, self._latest
+        changed = path.stat().st_mtime_ns if path.exists() else None
+        key = changed, time.time() // 60, around.place, around.outdoors
+        if latest is None or latest.key != key:
+            latest = self._latest = _Snapshot(key, self.home.situation(None, around.place, around.outdoors))
+        return latest
 
 
 def number(form: Form, key: str) -> float | None:
