@@ -1,9 +1,12 @@
 """Garmin's monitoring files, which hold each day's running totals of walking and of running."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
 
 from pripro_client.importers import fit
 from pripro_client.importers.files import File
@@ -20,15 +23,11 @@ _LOCAL_TIMESTAMP = 0
 _CYCLES, _ACTIVITY, _ACTIVITY_AND_INTENSITY, _TIMESTAMP_16, _MINUTES = 3, 5, 24, 26, 29
 
 
-class _Mark(NamedTuple):
-    """A message with an activity type."""
-
-    time: int
-    activity: int
-    total: int
-    """Or -1."""
-    offset: float
-    file_start: int
+_MARK = np.dtype(
+    [("time", "i8"), ("activity", "u1"), ("total", "i8"), ("offset", "f4"), ("file_start", "i8"), ("source", "i4")]
+)
+"""A message with an activity type. Its total is -1 if it counts no steps."""
+_BLOCK = 50_000
 
 
 def wants(file: File) -> bool:
@@ -36,20 +35,23 @@ def wants(file: File) -> bool:
 
 
 def read(files: list[File], reading: Reading) -> Iterator[Sample]:
-    watches: dict[object, list[_Mark]] = defaultdict(list)
+    parts = [np.empty(0, _MARK)]
     for file in files:
         try:
-            for serial, mark in list(_marks(file, reading)):
-                watches[serial].append(mark)
+            parts.append(np.fromiter(_marks(file, reading), _MARK))
         except ValueError:
             if len(files) == 1:
                 raise
             reading.skipped["a damaged FIT file"] += 1  # An account holds thousands, and its owner can mend none.
-    for serial, marks in watches.items():
-        yield from _increases(sorted(marks), reading.source(serial), reading)
+    marks = np.concatenate(parts)
+    parts.clear()
+    order = np.lexsort((marks["total"], marks["time"], marks["source"]))
+    rows = (row for first in range(0, len(order), _BLOCK) for row in marks[order[first : first + _BLOCK]].tolist())
+    for _, watch in groupby(rows, itemgetter(-1)):
+        yield from _increases(watch, reading)
 
 
-def _marks(file: File, reading: Reading) -> Iterator[tuple[object, _Mark]]:
+def _marks(file: File, reading: Reading) -> Iterator[tuple[float, ...]]:
     serial, time, first, offset = None, 0, 0, IN_ZONE
     for kind, fields in fit.messages(file.whole()):
         if kind == _FILE_ID:
@@ -71,13 +73,13 @@ def _marks(file: File, reading: Reading) -> Iterator[tuple[object, _Mark]]:
             if total >= 0 and fields.get(_MINUTES, 0) >= DAY // 60:
                 reading.skipped[DAILY_TOTAL] += 1
                 total = -1
-            yield serial, _Mark(time + _EPOCH, activity, total, offset, first + _EPOCH)
+            yield time + _EPOCH, activity, total, offset, first + _EPOCH, reading.source(serial)
 
 
-def _increases(marks: list[_Mark], source: int, reading: Reading) -> Iterator[Sample]:
+def _increases(marks: Iterable[Any], reading: Reading) -> Iterator[Sample]:
     highest: dict[tuple[float, int], int] = {}
     before = now = 0
-    for time, activity, total, offset, file_start in marks:
+    for time, activity, total, offset, file_start, source in marks:
         if time > now:
             before, now = now, time
         if total < 0:
