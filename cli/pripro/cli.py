@@ -15,6 +15,7 @@ from pripro_common.errors import InputError, PriProError
 def main(arguments: Sequence[str] | None = None) -> int:
     given = vars(_parser().parse_args(arguments))
     module, function = given.pop("module", given.pop("command")), given.pop("action", "run")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's own log would hold callers' addresses.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it cleans up as after Ctrl-C.
     try:
         getattr(import_module(f"pripro.commands.{module}"), function + "_" * iskeyword(function))(**given)

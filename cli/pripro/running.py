@@ -1,13 +1,10 @@
 """What the long-running commands share: logs, metrics and a clean stop."""
 
 import logging
-import os
 import signal
 import threading
 
 from pripro_common.errors import InputError
-
-os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's own log would hold callers' addresses.
 
 
 def until_stopped(metrics: str | None = None) -> threading.Event:

@@ -1,7 +1,11 @@
 """A server's TLS certificate. Invitations pin its authority, so that it can be renewed."""
 
 import ipaddress
+import ssl
+import tempfile
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 from cryptography import x509
@@ -25,14 +29,23 @@ class Identity(NamedTuple):
     def expires(self) -> datetime:
         return x509.load_pem_x509_certificate(self.certificate).not_valid_after_utc
 
-    def check(self) -> None:
+    def check(self, authority: str, host: str) -> None:
+        """By a handshake in memory, such as a device would make."""
+        server, client = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
         try:
-            public = serialization.load_pem_private_key(self.key, None).public_key()
-            matches = x509.load_pem_x509_certificate(self.certificate).public_key() == public
-        except (ValueError, TypeError):
-            raise InputError("the certificate and its key must be in PEM form, with no password") from None
-        if not matches:
-            raise InputError("the key is not the certificate's")
+            with tempfile.TemporaryDirectory() as folder:  # ssl reads keys only from files.
+                (path := Path(folder, "tls.pem")).write_bytes(self.key + b"\n" + self.certificate)
+                server.load_cert_chain(path, password=b"")
+            client.load_verify_locations(cadata=authority)
+            ends = client.wrap_bio(down, up, server_hostname=host.strip("[]")), server.wrap_bio(up, down, True)
+            for end in ends * 3:
+                with suppress(ssl.SSLWantReadError):
+                    end.do_handshake()
+        except ssl.SSLCertVerificationError as error:
+            raise InputError(f"devices would refuse this certificate for {host}: {error.verify_message}") from None
+        except (ssl.SSLError, TypeError):
+            raise InputError("the certificate, its own key and the authority must be PEM, with no password") from None
 
 
 def new_authority() -> Identity:

@@ -66,6 +66,12 @@ class Enrolment(Struct, frozen=True):
     blinded: bytes
 
 
+class Enrolled(Struct, frozen=True):
+    blind_signature: bytes
+    batch: int
+    """From 1. The device uses its pseudonym only once this many batches have closed."""
+
+
 class Credential(Struct, frozen=True, array_like=True):
     """The PPA's blind signature on a pseudonym, which is the public key that signs a device's uploads."""
 

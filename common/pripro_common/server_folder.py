@@ -28,9 +28,9 @@ class OwnCertificate:
     key: Path
     authority: Path | None = None
 
-    def identity(self) -> Identity:
+    def identity(self, server: Server) -> Identity:
         identity = Identity(_read(self.certificate), _read(self.key))
-        identity.check()
+        identity.check(server.authority, server.host)
         return identity
 
 
@@ -42,6 +42,8 @@ class _Settings(Struct):
 
 class ServerFolder:
     def __init__(self, path: Path, role: str) -> None:
+        if path.is_dir() and not os.access(path, os.X_OK):
+            raise InputError(f"{path} belongs to another user; run this as that user")
         if not (path / _SETTINGS).exists():
             raise InputError(f"{path} is not set up; run `pripro {role} init`, or give --dir")
         self.path, self._settings = path, read_card(path / _SETTINGS, _Settings)
@@ -72,19 +74,16 @@ class ServerFolder:
             raise InputError("--authority must hold a certificate in PEM form, and no key")
         contents = {
             _SETTINGS: card_bytes(_Settings(role, server, database)),
-            _CERTIFICATE: _bundle(own.identity() if own else certificates.new_certificate(authority, server.host)),
+            _CERTIFICATE: _bundle(
+                own.identity(server) if own else certificates.new_certificate(authority, server.host)
+            ),
             **({} if own else {_AUTHORITY: _bundle(authority)}),
             **({} if database else {_DATABASE: b""}),
             **files(server),
         }
-        if database:
-            records = SqlRecords(database)
-            if (
-                records.add("owner", b"", server.authority.encode() + role.encode())
-                != server.authority.encode() + role.encode()
-            ):
-                raise InputError("that database belongs to another server; each needs its own")
-            records.close()
+        records = SqlRecords(database) if database else None
+        if records and records.get("owner"):
+            raise InputError("that database belongs to another server; each needs its own")
         try:
             path.absolute().parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.absolute().parent) as scratch:
@@ -94,6 +93,9 @@ class ServerFolder:
                 new.replace(path)
         except OSError as error:
             raise InputError(f"cannot make {path}: {error.strerror}") from None
+        if records:
+            records.add("owner", b"", role.encode())
+            records.close()
         return cls(path, role)
 
     def read(self, name: str) -> bytes:
@@ -111,7 +113,9 @@ class ServerFolder:
         if not own and not (self.path / _AUTHORITY).exists():
             raise InputError("this server uses your own certificate; give the new one with --certificate and --key")
         identity = (
-            own.identity() if own else certificates.new_certificate(_unbundled(self.read(_AUTHORITY)), self.server.host)
+            own.identity(self.server)
+            if own
+            else certificates.new_certificate(_unbundled(self.read(_AUTHORITY)), self.server.host)
         )
         write_private(self.path / _CERTIFICATE, _bundle(identity))
 
@@ -123,11 +127,16 @@ class ServerFolder:
 
 def write_private(path: Path, data: bytes) -> None:
     """For its owner alone, whole or not at all, and on disk when this returns."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
+    try:
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+            if os.geteuid() == 0:  # Under sudo, the server's own user must still be able to read it.
+                os.fchown(file.fileno(), path.parent.stat().st_uid, path.parent.stat().st_gid)
+        Path(file.name).replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _read(path: Path) -> bytes:

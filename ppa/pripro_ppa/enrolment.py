@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from pripro_common.crypto import blind_rsa, signing
 from pripro_common.errors import PeerError
-from pripro_common.messages import Enrolment, Invitation, SeasonKey, Signed, decode, encode
-from pripro_common.store.records import Change, MemoryRecords, Records
+from pripro_common.messages import Enrolled, Enrolment, Invitation, SeasonKey, Signed, decode, encode
+from pripro_common.store.records import MemoryRecords, Records
 from pripro_common.study import Study
 from pripro_ppa.keys import Keys
 
@@ -23,14 +23,14 @@ UNUSED, USED = "unused invitation", "used invitation"
 class Registrar:
     """Gives each invitation one signature in a season.
 
-    Signatures are handed out a batch at a time. Otherwise a pseudonym that appears just after
-    someone enrols would plainly be theirs.
+    Devices use their pseudonyms only once their batch has closed, or one that appears just after someone enrols would
+    plainly be theirs. For the same reason they get the signature at once, and learn of the closing with no token.
     """
 
     def __init__(self, study: Study, keys: Keys, season: int, records: Records | None = None) -> None:
         self._study, self._digest, self._keys, self.season = study, study.digest(), keys, season
         self._records = records or MemoryRecords()
-        self._requests, self._waiting, self._issued = (f"{kind} {season}" for kind in ("request", "waiting", "issued"))
+        self._requests, self._batches = f"request {season}", f"batch {season}"
 
     def next_season(self) -> "Registrar":
         return Registrar(self._study, self._keys, self.season + 1, self._records)
@@ -52,7 +52,7 @@ class Registrar:
         modulus = self._key.public_key().public_numbers().n.to_bytes(blind_rsa.KEY_BITS // 8)
         return signing.sign(SeasonKey(self._digest, self.season, modulus), self._keys.signing)
 
-    def enrol(self, request: Enrolment, now: float = 0) -> None:
+    def enrol(self, request: Enrolment, now: float = 0) -> Enrolled:
         """Join the open batch. Repeating the same request is harmless."""
         name = _name(request.token)
         if self._records.get(USED, name) is None:
@@ -62,28 +62,29 @@ class Registrar:
                 raise PeerError("the invitation has expired")
         if request.season != self.season:
             raise PeerError(f"season {request.season} is not open")
-        if (earlier := self._records.get(self._requests, name)) is None:
-            signature = blind_rsa.blind_sign(self._key, request.blinded)
-            used: list[Change] = [(UNUSED, name, None), (USED, name, b"")]
-            self._records.write([*used, (self._requests, name, request.blinded), (self._waiting, name, signature)])
-        elif earlier != request.blinded:
+        if (stored := self._records.get(self._requests, name)) is None:
+            enrolled = Enrolled(blind_rsa.blind_sign(self._key, request.blinded), self.closed_batches() + 1)
+            stored = encode((request.blinded, enrolled))
+            self._records.write([(UNUSED, name, None), (USED, name, b""), (self._requests, name, stored)])
+        blinded, enrolled = decode(stored, tuple[bytes, Enrolled])
+        if blinded != request.blinded:
             raise PeerError("the invitation is already used this season")
+        return enrolled
 
     def close_batch(self) -> bool:
         """False, and the batch stays open, while it is too small to hide in."""
-        if self._records.count(self._waiting) < self._study.minimum_cohort:
+        if (waiting := self.counts()["waiting"]) < self._study.minimum_cohort:
             return False
-        batch = self._records.items(self._waiting).items()
-        self._records.write([(self._issued, name, signature) for name, signature in batch], clear=[self._waiting])
+        self._records.add(self._batches, encode(self.closed_batches() + 1), encode(waiting))
         return True
 
-    def collect(self, token: bytes) -> bytes:
-        """The blind signature, or nothing while its batch is open."""
-        return self._records.get(self._issued, _name(token)) or b""
+    def closed_batches(self) -> int:
+        return self._records.count(self._batches)
 
     def counts(self) -> dict[str, int]:
-        kinds = {"unused_invitations": UNUSED, "waiting": self._waiting, "enrolled": self._issued}
-        return {name: self._records.count(kind) for name, kind in kinds.items()}
+        enrolled = sum(decode(size, int) for size in self._records.items(self._batches).values())
+        waiting = self._records.count(self._requests) - enrolled
+        return {"unused_invitations": self._records.count(UNUSED), "waiting": waiting, "enrolled": enrolled}
 
     @cached_property
     def _key(self) -> rsa.RSAPrivateKey:

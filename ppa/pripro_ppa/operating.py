@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = 12_000_000
 """The sealed seeds of the largest cohort."""
+_SEASONS_AHEAD = 12
 _KEYS, _RSP = "keys.bin", "rsp.json"
 
 
@@ -36,15 +37,21 @@ class PpaFolder:
         cls, path: Path, rsp_card: Path, address: str, database: str | None = None, own: OwnCertificate | None = None
     ) -> "PpaFolder":
         rsp = read_card(rsp_card, RspCard)
-        digest = Plan(rsp.study, known_tasks()).digest
+        plan = Plan(rsp.study, known_tasks())
+        plan.check_deployable()
         if address == rsp.rsp.address:
             raise InputError(f"{address} is the RSP's address")
         fixed = {_KEYS: Keys().to_bytes(), _RSP: card_bytes(rsp)}
         ServerFolder.create(
-            path, "ppa", address, database, own, lambda us: fixed | {CARD: card_bytes(PpaCard(us, digest))}
+            path, "ppa", address, database, own, lambda us: fixed | {CARD: card_bytes(PpaCard(us, plan.digest))}
         )
         write_mark(path / MARK, 0)
-        return cls(path)
+        self = cls(path)
+        registrar = self.registrar()
+        for _ in range(_SEASONS_AHEAD):  # Now, so that every backup has them.
+            registrar.season_key()
+            registrar = registrar.next_season()
+        return self
 
     def invite(self, days: float) -> str:
         invitation = self.registrar().invite(self._clock() + days * DAY_SECONDS)

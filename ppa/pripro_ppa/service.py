@@ -33,13 +33,15 @@ class EnrolmentService:
 
     def get_season_key(self, _request: wire.Empty) -> wire.SeasonKeyReply:
         with self._lock:
-            return wire.SeasonKeyReply(season_key=encode(self._registrar().season_key()))
+            registrar = self._registrar()
+            return wire.SeasonKeyReply(
+                season_key=encode(registrar.season_key()), closed_batches=registrar.closed_batches()
+            )
 
     def enrol(self, request: wire.EnrolRequest) -> wire.EnrolReply:
         with self._lock:
-            registrar = self._registrar()
-            registrar.enrol(Enrolment(request.token, request.season, request.blinded), self._clock())
-            return wire.EnrolReply(blind_signature=registrar.collect(request.token))
+            enrolled = self._registrar().enrol(Enrolment(request.token, request.season, request.blinded), self._clock())
+        return wire.EnrolReply(blind_signature=enrolled.blind_signature, batch=enrolled.batch)
 
     def close_batch(self) -> None:
         with self._lock:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpripro_protos/services.proto\x12\tpripro.v1\"\x07\n\x05\x45mpty\")\n\nStudyReply\x12\r\n\x05study\x18\x01 \x01(\x0c\x12\x0c\n\x04time\x18\x02 \x01(\x01\"A\n\x0bPollRequest\x12\x1b\n\x13\x61nnouncement_digest\x18\x01 \x01(\x0c\x12\x15\n\rmodels_digest\x18\x02 \x01(\x0c\"\x82\x01\n\tPollReply\x12\x14\n\x0c\x61nnouncement\x18\x01 \x01(\x0c\x12\x30\n\x06models\x18\x02 \x03(\x0b\x32 .pripro.v1.PollReply.ModelsEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\x1f\n\rUploadRequest\x12\x0e\n\x06upload\x18\x01 \x01(\x0c\"$\n\x0eSeasonKeyReply\x12\x12\n\nseason_key\x18\x01 \x01(\x0c\">\n\x0c\x45nrolRequest\x12\r\n\x05token\x18\x01 \x01(\x0c\x12\x0e\n\x06season\x18\x02 \x01(\r\x12\x0f\n\x07\x62linded\x18\x03 \x01(\x0c\"%\n\nEnrolReply\x12\x17\n\x0f\x62lind_signature\x18\x01 \x01(\x0c\"K\n\x10OpenSeedsRequest\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\x12\n\npseudonyms\x18\x02 \x03(\x0c\x12\x14\n\x0csealed_seeds\x18\x03 \x03(\x0c\"O\n\x0eOpenSeedsReply\x12\x12\n\npseudonyms\x18\x01 \x03(\x0c\x12\x11\n\tchallenge\x18\x02 \x01(\x0c\x12\x16\n\x0e\x63omparison_key\x18\x03 \x01(\x0c\"<\n\x06\x43ohort\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\x12\n\npseudonyms\x18\x02 \x03(\x0c\x12\x0f\n\x07weights\x18\x03 \x03(\r\"^\n\x0e\x43ompareRequest\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\x0e\n\x06points\x18\x02 \x01(\x0c\x12\x15\n\rmixed_vectors\x18\x03 \x01(\x0c\x12\x16\n\x0emixed_products\x18\x04 \x01(\x0c\"1\n\x11TableMasksRequest\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\r\n\x05\x62\x61tch\x18\x02 \x01(\r\"*\n\nRoundBlobs\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\r\n\x05\x62lobs\x18\x02 \x03(\x0c\"\x16\n\x05\x42lobs\x12\r\n\x05\x62lobs\x18\x01 \x03(\x0c\x32\xa9\x01\n\x06Rounds\x12\x33\n\x08GetStudy\x12\x10.pripro.v1.Empty\x1a\x15.pripro.v1.StudyReply\x12\x34\n\x04Poll\x12\x16.pripro.v1.PollRequest\x1a\x14.pripro.v1.PollReply\x12\x34\n\x06Upload\x12\x18.pripro.v1.UploadRequest\x1a\x10.pripro.v1.Empty2\x81\x01\n\tEnrolment\x12;\n\x0cGetSeasonKey\x12\x10.pripro.v1.Empty\x1a\x19.pripro.v1.SeasonKeyReply\x12\x37\n\x05\x45nrol\x12\x17.pripro.v1.EnrolRequest\x1a\x15.pripro.v1.EnrolReply2\xcb\x03\n\x06\x41gency\x12\x43\n\tOpenSeeds\x12\x1b.pripro.v1.OpenSeedsRequest\x1a\x19.pripro.v1.OpenSeedsReply\x12\x31\n\nBeginCheck\x12\x11.pripro.v1.Cohort\x1a\x10.pripro.v1.Blobs\x12\x36\n\x07\x43ompare\x12\x19.pripro.v1.CompareRequest\x1a\x10.pripro.v1.Blobs\x12\x33\n\x08Verdicts\x12\x15.pripro.v1.RoundBlobs\x1a\x10.pripro.v1.Blobs\x12\x31\n\nReleaseSum\x12\x11.pripro.v1.Cohort\x1a\x10.pripro.v1.Blobs\x12\x30\n\tOpenTable\x12\x11.pripro.v1.Cohort\x1a\x10.pripro.v1.Blobs\x12<\n\nTableMasks\x12\x1c.pripro.v1.TableMasksRequest\x1a\x10.pripro.v1.Blobs\x12\x39\n\x0cReleaseTable\x12\x15.pripro.v1.RoundBlobs\x1a\x10.pripro.v1.Blobs(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpripro_protos/services.proto\x12\tpripro.v1\"\x07\n\x05\x45mpty\")\n\nStudyReply\x12\r\n\x05study\x18\x01 \x01(\x0c\x12\x0c\n\x04time\x18\x02 \x01(\x01\"A\n\x0bPollRequest\x12\x1b\n\x13\x61nnouncement_digest\x18\x01 \x01(\x0c\x12\x15\n\rmodels_digest\x18\x02 \x01(\x0c\"\x82\x01\n\tPollReply\x12\x14\n\x0c\x61nnouncement\x18\x01 \x01(\x0c\x12\x30\n\x06models\x18\x02 \x03(\x0b\x32 .pripro.v1.PollReply.ModelsEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\x1f\n\rUploadRequest\x12\x0e\n\x06upload\x18\x01 \x01(\x0c\"<\n\x0eSeasonKeyReply\x12\x12\n\nseason_key\x18\x01 \x01(\x0c\x12\x16\n\x0e\x63losed_batches\x18\x02 \x01(\r\">\n\x0c\x45nrolRequest\x12\r\n\x05token\x18\x01 \x01(\x0c\x12\x0e\n\x06season\x18\x02 \x01(\r\x12\x0f\n\x07\x62linded\x18\x03 \x01(\x0c\"4\n\nEnrolReply\x12\x17\n\x0f\x62lind_signature\x18\x01 \x01(\x0c\x12\r\n\x05\x62\x61tch\x18\x02 \x01(\r\"K\n\x10OpenSeedsRequest\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\x12\n\npseudonyms\x18\x02 \x03(\x0c\x12\x14\n\x0csealed_seeds\x18\x03 \x03(\x0c\"O\n\x0eOpenSeedsReply\x12\x12\n\npseudonyms\x18\x01 \x03(\x0c\x12\x11\n\tchallenge\x18\x02 \x01(\x0c\x12\x16\n\x0e\x63omparison_key\x18\x03 \x01(\x0c\"<\n\x06\x43ohort\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\x12\n\npseudonyms\x18\x02 \x03(\x0c\x12\x0f\n\x07weights\x18\x03 \x03(\r\"^\n\x0e\x43ompareRequest\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\x0e\n\x06points\x18\x02 \x01(\x0c\x12\x15\n\rmixed_vectors\x18\x03 \x01(\x0c\x12\x16\n\x0emixed_products\x18\x04 \x01(\x0c\"1\n\x11TableMasksRequest\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\r\n\x05\x62\x61tch\x18\x02 \x01(\r\"*\n\nRoundBlobs\x12\r\n\x05round\x18\x01 \x01(\x0c\x12\r\n\x05\x62lobs\x18\x02 \x03(\x0c\"\x16\n\x05\x42lobs\x12\r\n\x05\x62lobs\x18\x01 \x03(\x0c\x32\xa9\x01\n\x06Rounds\x12\x33\n\x08GetStudy\x12\x10.pripro.v1.Empty\x1a\x15.pripro.v1.StudyReply\x12\x34\n\x04Poll\x12\x16.pripro.v1.PollRequest\x1a\x14.pripro.v1.PollReply\x12\x34\n\x06Upload\x12\x18.pripro.v1.UploadRequest\x1a\x10.pripro.v1.Empty2\x81\x01\n\tEnrolment\x12;\n\x0cGetSeasonKey\x12\x10.pripro.v1.Empty\x1a\x19.pripro.v1.SeasonKeyReply\x12\x37\n\x05\x45nrol\x12\x17.pripro.v1.EnrolRequest\x1a\x15.pripro.v1.EnrolReply2\xcb\x03\n\x06\x41gency\x12\x43\n\tOpenSeeds\x12\x1b.pripro.v1.OpenSeedsRequest\x1a\x19.pripro.v1.OpenSeedsReply\x12\x31\n\nBeginCheck\x12\x11.pripro.v1.Cohort\x1a\x10.pripro.v1.Blobs\x12\x36\n\x07\x43ompare\x12\x19.pripro.v1.CompareRequest\x1a\x10.pripro.v1.Blobs\x12\x33\n\x08Verdicts\x12\x15.pripro.v1.RoundBlobs\x1a\x10.pripro.v1.Blobs\x12\x31\n\nReleaseSum\x12\x11.pripro.v1.Cohort\x1a\x10.pripro.v1.Blobs\x12\x30\n\tOpenTable\x12\x11.pripro.v1.Cohort\x1a\x10.pripro.v1.Blobs\x12<\n\nTableMasks\x12\x1c.pripro.v1.TableMasksRequest\x1a\x10.pripro.v1.Blobs\x12\x39\n\x0cReleaseTable\x12\x15.pripro.v1.RoundBlobs\x1a\x10.pripro.v1.Blobs(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,29 +46,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPLOADREQUEST']._serialized_start=295
   _globals['_UPLOADREQUEST']._serialized_end=326
   _globals['_SEASONKEYREPLY']._serialized_start=328
-  _globals['_SEASONKEYREPLY']._serialized_end=364
-  _globals['_ENROLREQUEST']._serialized_start=366
-  _globals['_ENROLREQUEST']._serialized_end=428
-  _globals['_ENROLREPLY']._serialized_start=430
-  _globals['_ENROLREPLY']._serialized_end=467
-  _globals['_OPENSEEDSREQUEST']._serialized_start=469
-  _globals['_OPENSEEDSREQUEST']._serialized_end=544
-  _globals['_OPENSEEDSREPLY']._serialized_start=546
-  _globals['_OPENSEEDSREPLY']._serialized_end=625
-  _globals['_COHORT']._serialized_start=627
-  _globals['_COHORT']._serialized_end=687
-  _globals['_COMPAREREQUEST']._serialized_start=689
-  _globals['_COMPAREREQUEST']._serialized_end=783
-  _globals['_TABLEMASKSREQUEST']._serialized_start=785
-  _globals['_TABLEMASKSREQUEST']._serialized_end=834
-  _globals['_ROUNDBLOBS']._serialized_start=836
-  _globals['_ROUNDBLOBS']._serialized_end=878
-  _globals['_BLOBS']._serialized_start=880
-  _globals['_BLOBS']._serialized_end=902
-  _globals['_ROUNDS']._serialized_start=905
-  _globals['_ROUNDS']._serialized_end=1074
-  _globals['_ENROLMENT']._serialized_start=1077
-  _globals['_ENROLMENT']._serialized_end=1206
-  _globals['_AGENCY']._serialized_start=1209
-  _globals['_AGENCY']._serialized_end=1668
+  _globals['_SEASONKEYREPLY']._serialized_end=388
+  _globals['_ENROLREQUEST']._serialized_start=390
+  _globals['_ENROLREQUEST']._serialized_end=452
+  _globals['_ENROLREPLY']._serialized_start=454
+  _globals['_ENROLREPLY']._serialized_end=506
+  _globals['_OPENSEEDSREQUEST']._serialized_start=508
+  _globals['_OPENSEEDSREQUEST']._serialized_end=583
+  _globals['_OPENSEEDSREPLY']._serialized_start=585
+  _globals['_OPENSEEDSREPLY']._serialized_end=664
+  _globals['_COHORT']._serialized_start=666
+  _globals['_COHORT']._serialized_end=726
+  _globals['_COMPAREREQUEST']._serialized_start=728
+  _globals['_COMPAREREQUEST']._serialized_end=822
+  _globals['_TABLEMASKSREQUEST']._serialized_start=824
+  _globals['_TABLEMASKSREQUEST']._serialized_end=873
+  _globals['_ROUNDBLOBS']._serialized_start=875
+  _globals['_ROUNDBLOBS']._serialized_end=917
+  _globals['_BLOBS']._serialized_start=919
+  _globals['_BLOBS']._serialized_end=941
+  _globals['_ROUNDS']._serialized_start=944
+  _globals['_ROUNDS']._serialized_end=1113
+  _globals['_ENROLMENT']._serialized_start=1116
+  _globals['_ENROLMENT']._serialized_end=1245
+  _globals['_AGENCY']._serialized_start=1248
+  _globals['_AGENCY']._serialized_end=1707
 # @@protoc_insertion_point(module_scope)

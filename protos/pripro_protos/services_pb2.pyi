@@ -48,10 +48,12 @@ class UploadRequest(_message.Message):
     def __init__(self, upload: _Optional[bytes] = ...) -> None: ...
 
 class SeasonKeyReply(_message.Message):
-    __slots__ = ("season_key",)
+    __slots__ = ("season_key", "closed_batches")
     SEASON_KEY_FIELD_NUMBER: _ClassVar[int]
+    CLOSED_BATCHES_FIELD_NUMBER: _ClassVar[int]
     season_key: bytes
-    def __init__(self, season_key: _Optional[bytes] = ...) -> None: ...
+    closed_batches: int
+    def __init__(self, season_key: _Optional[bytes] = ..., closed_batches: _Optional[int] = ...) -> None: ...
 
 class EnrolRequest(_message.Message):
     __slots__ = ("token", "season", "blinded")
@@ -64,10 +66,12 @@ class EnrolRequest(_message.Message):
     def __init__(self, token: _Optional[bytes] = ..., season: _Optional[int] = ..., blinded: _Optional[bytes] = ...) -> None: ...
 
 class EnrolReply(_message.Message):
-    __slots__ = ("blind_signature",)
+    __slots__ = ("blind_signature", "batch")
     BLIND_SIGNATURE_FIELD_NUMBER: _ClassVar[int]
+    BATCH_FIELD_NUMBER: _ClassVar[int]
     blind_signature: bytes
-    def __init__(self, blind_signature: _Optional[bytes] = ...) -> None: ...
+    batch: int
+    def __init__(self, blind_signature: _Optional[bytes] = ..., batch: _Optional[int] = ...) -> None: ...
 
 class OpenSeedsRequest(_message.Message):
     __slots__ = ("round", "pseudonyms", "sealed_seeds")

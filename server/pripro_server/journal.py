@@ -5,7 +5,8 @@ from msgspec import Struct
 from pripro_common.messages import Round, SeasonKey, decode, encode
 from pripro_common.store.records import Change, Records
 
-_OPEN, _UPLOAD, _CLOSED, _STATE, _MODEL, _KEY = "open round", "upload", "closed round", "state", "model", "season key"
+_OPEN, _UPLOAD, _CLOSED = "open round", "upload", "closed round"
+_STATE, _MODELS, _OFFER, _KEY = "state", "models", "offered models", "season key"
 
 
 class OpenRound(Struct, frozen=True):
@@ -62,16 +63,33 @@ class Journal:
     def upload_count(self) -> int:
         return self._records.count(_UPLOAD)
 
-    def finish(self, closed: ClosedRound, state: bytes | None, models: dict[str, bytes]) -> None:
+    def finish(self, closed: ClosedRound, state: bytes, models: dict[str, bytes], *, offer: bool) -> None:
         """It deletes the round's uploads, their sealed seeds, and the seed of the noise."""
-        changes: list[Change] = [(_CLOSED, encode(closed.round), encode(closed))]
-        changes += [(_STATE, encode(closed.round.season), state)] if state else []
-        changes += [(_MODEL, name.encode(), data) for name, data in models.items()]
-        self._records.write(changes, clear=[_OPEN, _UPLOAD, *([_MODEL] if models else [])])
+        season = closed.round.season
+        changes: list[Change] = [(_CLOSED, encode(closed.round), encode(closed)), (_STATE, encode(season), state)]
+        if models:
+            changes += [(_MODELS, encode(season), encode(models)), *([(_OFFER, b"", encode(models))] if offer else [])]
+        self._records.write(changes, clear=[_OPEN, _UPLOAD])
+
+    def offer_season(self, season: int) -> None:
+        """Whatever a season that is over got done, if nothing later is on offer."""
+        if (models := self._records.get(_MODELS, encode(season))) and not self._records.get(
+            _MODELS, encode(season + 1)
+        ):
+            self._records.write([(_OFFER, b"", models)])
 
     def closed_rounds(self) -> list[ClosedRound]:
         closed = [decode(stored, ClosedRound) for stored in self._records.items(_CLOSED).values()]
         return sorted(closed, key=lambda each: each.round.opens)
 
-    def model_files(self) -> dict[str, bytes]:
-        return {name.decode(): data for name, data in self._records.items(_MODEL).items()}
+    def offered(self) -> dict[str, bytes]:
+        """The model files that devices get."""
+        stored = self._records.get(_OFFER)
+        return decode(stored, dict[str, bytes]) if stored else {}
+
+    def model_files(self) -> dict[int, dict[str, bytes]]:
+        """Each season's latest."""
+        return {
+            decode(season, int): decode(files, dict[str, bytes])
+            for season, files in self._records.items(_MODELS).items()
+        }

@@ -110,9 +110,12 @@ class RspFolder:
             "certificate_expires": _iso(self.folder.identity().expires.timestamp()),
         }
 
-    def published(self) -> Published:
-        if not (files := self.journal.model_files()):
-            raise InputError("no task has finished yet; see `pripro rsp status`")
+    def published(self, season: int | None = None) -> Published:
+        """A season's latest models; by default, those of the last season that has any."""
+        seasons = self.journal.model_files()
+        if not (files := seasons.get(season or max(seasons, default=0))):
+            when = f"in season {season}" if season else "yet"
+            raise InputError(f"nothing was released {when}; see `pripro rsp status`")
         return Published.of_files(files.__getitem__, known_tasks())
 
 

@@ -1,9 +1,12 @@
 """Runs the `Rsp` by the study's calendar, keeping every step in the journal."""
 
 import logging
+import math
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -53,12 +56,15 @@ class Seasons:
             yield left_open.round
         while True:
             season = self._plan.season_at(self._clock())
+            self._patiently(partial(self._journal.offer_season, season - 1))
+            self._service.offer(self._patiently(self._journal.offered))
             closed = {each.round for each in self._patiently(self._journal.closed_rounds)}
             for round in (each for each in self._plan.rounds(season) if each not in closed):
                 self._wait_until(round.opens)
-                if self._plan.season_at(self._clock()) == season:
+                if self._patiently(partial(self._is_current, season)):
                     yield round
-            self._wait_until(self._plan.season_start(season + 1))
+            while self._plan.season_at(self._clock()) == season:
+                self._wait_until(self._clock() + _TICK, at_most=_TICK)
 
     def open(self, round: Round) -> bytes:
         self._open, self._uploads = self._patiently(lambda: self._begin(round)), []
@@ -68,8 +74,12 @@ class Seasons:
         """Takes uploads until the deadline, and gives all that are stored."""
         if not self._open.closing:
             log.info("round %d of %s is open", self._open.round.number, self._open.round.task)
-            self._service.announce(self._open.announcement, Inbox(self._open.round, Credentials(self._key)))
-            self._wait_until(self._open.deadline)
+            self._service.announce(
+                self._open.announcement,
+                Inbox(self._open.round, Credentials(self._key)),
+                self._patiently(self._journal.uploads),
+            )
+            self._wait_until(self._open.deadline, at_most=self._plan.round_seconds)
             # Devices have paid for the uploads that a full disk turned away, so they get time to send them again.
             while (later := self._service.store_failed + self._grace) > self._clock():
                 self._wait_until(later)
@@ -84,15 +94,23 @@ class Seasons:
     def close(self) -> Outcome:
         outcome, result = self._patiently(self._finish)
         self._uploads = []
+        self._service.offer(self._patiently(self._journal.offered))
         _ROUNDS.labels(result).inc()
         log.info("round %d of %s: %s, %d counted", outcome.round.number, outcome.round.task, result, outcome.counted)
         return outcome
 
+    def _is_current(self, season: int) -> bool:
+        """It also fetches the season's key, which the PPA gives only while the season lasts."""
+        return self._plan.season_at(self._clock()) == season and bool(self._season_key(season))
+
     def _begin(self, round: Round) -> OpenRound:
-        self._key, deadline = self._season_key(round.season), self._clock() + self._plan.round_seconds
+        self._key, now, length = self._season_key(round.season), self._clock(), self._plan.round_seconds
         if (stored := self._journal.open_round()) and stored.round == round:
             # Devices could not upload while this server was down, so they get time now.
-            return replace(stored, deadline=max(stored.deadline, self._clock() + self._grace))
+            self._journal.update(stored := replace(stored, deadline=max(stored.deadline, now + self._grace)))
+            return stored
+        # A late round is shorter, to catch up, but not so short that devices miss it.
+        deadline = max(round.opens + length, now + max(length / 2, self._grace))
         rsp = self._rsp(round.season, os.urandom)
         opened = OpenRound(round, rsp.open(round), deadline, os.urandom(SEED_BYTES))
         self._journal.begin(opened, rsp.snapshot())
@@ -100,6 +118,9 @@ class Seasons:
 
     def _finish(self) -> tuple[Outcome, str]:
         round = self._open.round
+        for closed in self._journal.closed_rounds():
+            if closed.round == round:  # The last try was committed, though the store could not say so.
+                return Outcome(round, closed.counted, closed.dropped), closed.result
         rsp = self._rsp(round.season, stream(self._open.dose_seed))
         rsp.open(round)
         for upload in self._uploads:
@@ -111,25 +132,17 @@ class Seasons:
         except PeerError as refusal:
             log.error("the PPA refused round %d of %s: %s", round.number, round.task, refusal)
             outcome, result = Outcome(round, 0, {}), REFUSED
-        models = self._to_offer(rsp, round)
-        self._journal.finish(
-            ClosedRound(round, uploaded, outcome.counted, outcome.dropped, result), rsp.snapshot(), models
-        )
-        if models:
-            self._service.offer(models)
+        tasks = {name: self._plan.stages[name].task for name in rsp.published}
+        models = Published(self._plan.study, tasks, rsp.published, []).files() if tasks else {}
+        closed = ClosedRound(round, uploaded, outcome.counted, outcome.dropped, result)
+        self._journal.finish(closed, rsp.snapshot(), models, offer=self._completes(round))
         return outcome, result
 
-    def _to_offer(self, rsp: Rsp, round: Round) -> dict[str, bytes]:
+    def _completes(self, round: Round) -> bool:
         """Devices get finished models only. Last season's stay until all of this season's can replace them together."""
-        last_of_task = round.number == self._plan.stages[round.task].rounds
-        last_of_season = last_of_task and round.task == list(self._plan.stages)[-1]
-        released_before = any(
-            each.round.season < round.season and each.result == RELEASED for each in self._journal.closed_rounds()
-        )
-        if not rsp.published or not (last_of_season if released_before else last_of_task):
-            return {}
-        tasks = {name: self._plan.stages[name].task for name in rsp.published}
-        return Published(self._plan.study, tasks, rsp.published, []).files()
+        earlier = any(season < round.season for season in self._journal.model_files())
+        is_last_task = round.task == list(self._plan.stages)[-1]
+        return round.number == self._plan.stages[round.task].rounds and (is_last_task or not earlier)
 
     def _rsp(self, season: int, random_bytes: RandomBytes) -> Rsp:
         rsp = Rsp(self._plan, self._key, self._ppa, random_bytes)
@@ -153,11 +166,13 @@ class Seasons:
                 return step()
             except UnavailableError as error:
                 log.warning("waiting: %s", error)
-                self._wait_until(self._clock() + pause)
+                self._wait_until(math.inf, at_most=pause)
                 pause = min(2 * pause, 60, self._plan.round_seconds / 2)
 
-    def _wait_until(self, moment: float) -> None:
-        while not self._stop.is_set() and (left := moment - self._clock()) > 0:
+    def _wait_until(self, moment: float, at_most: float = math.inf) -> None:
+        """`at_most` seconds are counted on a clock that cannot be set, in case the moment came from a wrong one."""
+        end = time.monotonic() + at_most
+        while not self._stop.is_set() and (left := min(moment - self._clock(), end - time.monotonic())) > 0:
             self._stop.wait(min(left, _TICK))
         if self._stop.is_set():
             raise StoppedError

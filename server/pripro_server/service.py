@@ -12,6 +12,7 @@ from pripro_common.errors import PeerError, UnavailableError
 from pripro_common.flower import SERVER_NODE, BaseGrid, Message, content
 from pripro_common.model_folder import MANIFEST
 from pripro_common.plan import Plan
+from pripro_common.study import MAX_COHORT
 from pripro_protos import services_pb2 as wire
 from pripro_server.inbox import Inbox
 from pripro_server.journal import Journal
@@ -29,14 +30,15 @@ class RoundsService:
         self._announcement = b"", b""
         self.store_failed = -math.inf
         """When a valid upload last could not be stored."""
-        self.offer(journal.model_files())
+        self.offer(journal.offered())
 
     def offer(self, models: dict[str, bytes]) -> None:
         self._models = sha256(models.get(MANIFEST, b"")).digest(), models
 
-    def announce(self, announcement: bytes, inbox: Inbox | None) -> None:
+    def announce(self, announcement: bytes, inbox: Inbox | None, uploaded: Iterable[bytes] = ()) -> None:
         """With no inbox, uploads stop. None is on its way to the disk once this returns."""
         with self._lock:
+            self._uploaded = set(uploaded)
             self._inbox, self._announcement = inbox, (sha256(announcement).digest(), announcement)
 
     def get_study(self, _request: wire.Empty) -> wire.StudyReply:
@@ -56,12 +58,15 @@ class RoundsService:
         with self._lock:
             if self._inbox is not inbox:
                 raise PeerError("the round has closed")
+            if pseudonym not in self._uploaded and len(self._uploaded) >= MAX_COHORT:
+                raise PeerError("the round is full")
             try:
                 if not self._journal.add_upload(pseudonym, request.upload):
                     raise PeerError("the pseudonym has already uploaded")
             except UnavailableError:
                 self.store_failed = self._clock()
                 raise
+            self._uploaded.add(pseudonym)
         _UPLOADS.inc()
         return wire.Empty()
 

@@ -10,6 +10,7 @@ from pripro_client.device import Device
 from pripro_client.identity import Applicant
 from pripro_client.ledger import MemoryLedger
 from pripro_common.arrays import Model
+from pripro_common.errors import InputError
 from pripro_common.messages import SeasonKey, decode, encode
 from pripro_common.person import Person
 from pripro_common.plan import Plan
@@ -69,12 +70,11 @@ class Federation:
             season_key = self.registrar.season_key()
             invited = [(person, self.registrar.invite()) for person in people]
             applicants = [applying(invitation, season_key) for _, invitation in invited]
-            for applicant in applicants:
-                self.registrar.enrol(applicant.request)
-            self.registrar.close_batch()
+            signatures = [self.registrar.enrol(applicant.request).blind_signature for applicant in applicants]
+            if not self.registrar.close_batch():
+                raise InputError(f"{len(invited)} people are too few for an enrolment batch of {study.minimum_cohort}")
             devices = []
-            for (person, invitation), applicant in zip(invited, applicants, strict=True):
-                signature = self.registrar.collect(invitation.token)
+            for (person, invitation), applicant, signature in zip(invited, applicants, signatures, strict=True):
                 rng = seeds.generator(self.seed, f"device {len(self.record.views.enrolled)}")
                 ledger = MemoryLedger(study.epsilon, study.delta)
                 device = Device(person, self.plan, invitation, applicant.finish(signature), ledger, rng)

@@ -14,6 +14,7 @@ from pripro_common.plan import Plan
 from pripro_common.study import Study
 from pripro_common.tasks.contract import Release
 from pripro_common.tasks.registry import Registry
+from pripro_simulations import calendar
 from pripro_simulations.defences.protection import FULL, Protection, as_protected
 from pripro_simulations.options import Options
 from pripro_simulations.plugins import Plugin, blamed_on, tasks_with
@@ -23,6 +24,7 @@ from pripro_simulations.populations.synthetic import synthetic_population
 from pripro_simulations.studies import study_for, with_vocabulary
 
 SYNTHETIC_TEST_PEOPLE = 300
+_FALSE_DELTA = "The stated δ does not hold: for this ε and δ, the noise's tails end too soon. A real study is refused."
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ def build_scenario(options: Options, set_aside: float = 0) -> Scenario:
     labels = ["Synthetic data: the people who took part are generated, not real."] if phones.synthetic else []
     if options.seed is not None:
         labels.append("Seeded run: whoever knows the seed can take the noise out, so ε does not hold against them.")
+    if options.calendar:
+        labels.append(calendar.label(plan, len(phones), options.churn))
+    if not plan.delta_holds:
+        labels.append(_FALSE_DELTA)
     return Scenario(options, plan, plugins, phones, with_goal(test, options.goal), origin, labels, notes)
 
 

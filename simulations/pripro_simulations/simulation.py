@@ -1,10 +1,9 @@
 """A whole simulation: federate, score on people who took no part, and write the outputs."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +21,7 @@ from pripro_simulations.report import overview, page
 from pripro_simulations.report.blocks import Section
 from pripro_simulations.scenario import Scenario
 
-log = logging.getLogger(__name__)
-
 SCORING = "Scoring and baselines"
-_FALSE_DELTA = "The stated δ does not hold: for this ε and δ, the noise's tails end too soon. A real study is refused."
 
 
 @dataclass(frozen=True)
@@ -104,9 +100,6 @@ def simulate(scenario: Scenario, on_round: Callable[[Outcome], None] = lambda _:
     started, options = time.perf_counter(), scenario.options
     federation = Federation(scenario.plan, options.seed)
     people = list(scenario.phones.people.values())
-    if options.calendar:
-        labels = [*scenario.labels, calendar.label(scenario.plan, len(people), options.churn)]
-        scenario = replace(scenario, labels=labels)
     record = federation.run(
         calendar.enrol_by_calendar(federation, people, options.churn) if options.calendar else federation.enrol(people),
         engine=options.engine,
@@ -119,9 +112,6 @@ def simulate(scenario: Scenario, on_round: Callable[[Outcome], None] = lambda _:
 
 def concluded(scenario: Scenario, record: Record, started: float, appendix: Appendix | None = None) -> Result:
     check_published(scenario, record)
-    if scenario.protection.has("noise") and not scenario.plan.delta_holds:
-        log.warning(_FALSE_DELTA)
-        scenario = replace(scenario, labels=[*scenario.labels, _FALSE_DELTA])
     with record.meter.stage(SCORING):
         assessments = assess(scenario, record)
     return Result(scenario, record, assessments, time.perf_counter() - started, appendix)

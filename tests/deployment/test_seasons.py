@@ -8,10 +8,15 @@ import pytest
 
 from pripro.cli import main
 from pripro_client.study.enrolling import proposal
+from pripro_client.study.link import Link
+from pripro_common import certificates
 from pripro_common.errors import InputError, PeerError, UnavailableError
-from pripro_common.study import SEASON_SECONDS
+from pripro_common.server_folder import OwnCertificate
+from pripro_common.study import SEASON_SECONDS, Study
 from pripro_ppa.releases import RELEASED
+from pripro_ppa.restore import write_mark
 from pripro_server.journal import Journal
+from pripro_server.operating import RspFolder
 
 
 def command(capsys, *arguments, status=0):
@@ -35,13 +40,13 @@ def test_a_season_runs_and_the_next_brings_new_pseudonyms_and_a_new_budget(deplo
     assert privacy["epsilon_ever"] == pytest.approx(4, abs=0.01)
     assert "127.0.0.1" not in caplog.text
 
-    models = study.journal.model_files()
+    models = study.journal.offered()
     study.now = study.plan.season_start(2) + 1
     study.enrol(devices)
     second = [study.play(index, devices, season=2) for index in range(2)]
     assert [each.counted for each in second] == [3, 3]
     assert not set(first[0].uploaded) & set(second[0].uploaded)
-    assert study.journal.model_files() == models  # Until all of this season's are done.
+    assert study.journal.offered() == models  # Until all of this season's are done.
 
 
 def test_a_round_that_misses_the_minimum_cohort_releases_nothing_and_the_next_goes_on(deploy):
@@ -73,13 +78,13 @@ def test_a_close_that_fails_at_the_last_step_is_repeated_with_the_very_same_nois
     for earlier in range(index):
         study.play(earlier, devices)
 
-    def full_disk_once(journal, closed, state, models):
+    def full_disk_once(journal, closed, state, models, offer):
         states.append(state)
         if len(states) == 1:
             study.stop("ppa")
             study.start("ppa")
             raise UnavailableError("the disk is full")
-        finish(journal, closed, state, models)
+        finish(journal, closed, state, models, offer=offer)
 
     monkeypatch.setattr(Journal, "finish", full_disk_once)
     round = study.open(index)
@@ -110,7 +115,7 @@ def test_a_restarted_rsp_with_a_renewed_certificate_keeps_its_uploads_and_its_de
     assert study.closed(round).result == "released"
 
 
-@pytest.mark.parametrize("what", ["database", "folder", "snapshot"])
+@pytest.mark.parametrize("what", ["database", "folder", "copied over", "snapshot"])
 def test_a_restored_ppa_does_not_release_a_round_twice(deploy, what):
     study = deploy()
     devices, round = study.enrolled(), study.open(0)
@@ -125,11 +130,12 @@ def test_a_restored_ppa_does_not_release_a_round_twice(deploy, what):
     if what == "folder":
         (study.folder / "ppa").rename(study.folder / "lost")
         shutil.copytree(study.folder / "ppa backup", study.folder / "ppa")
-    for name in ["rsp/records.sqlite", "ppa/records.sqlite", *["ppa/last-release"] * (what == "snapshot")]:
+    if what == "copied over":
+        time.sleep(2.1)  # Nobody restores sooner than this after a backup.
+    for name in ["rsp/records.sqlite", "ppa/records.sqlite", *["ppa/last-release"] * (what == "copied over")]:
         (study.folder / name).write_bytes((study.folder / name.replace("/", " backup/")).read_bytes())
-    if what == "snapshot":  # Even the file's inode is as it was.
-        mark = study.folder / "ppa/last-release"
-        mark.write_bytes(mark.stat().st_ino.to_bytes(8) + bytes(8))
+    if what == "snapshot":  # Nothing on the disk shows it.
+        write_mark(study.folder / "ppa/last-release", 0)
     study.now = round.opens + 1
     study.start("ppa", restored=what == "snapshot")
     study.start("rsp")
@@ -219,3 +225,79 @@ def test_joining_shows_the_terms_and_needs_a_yes(deploy, capsys, monkeypatch):
     assert "already used" in capsys.readouterr().err
     with pytest.raises(InputError, match="cut short"):
         proposal(join[-1][:-20], 8, None)
+
+
+def test_a_commit_that_only_seems_to_fail_is_not_applied_twice(deploy, monkeypatch):
+    study, calls, finish = deploy(), [], Journal.finish
+
+    def loses_the_answer(*arguments, **options):
+        calls.append(finish(*arguments, **options))
+        raise UnavailableError("the connection was lost")
+
+    monkeypatch.setattr(Journal, "finish", loses_the_answer)
+    assert study.play(0, study.enrolled()).result == "released"
+    study.open(1)
+    assert len(calls) == 1
+
+
+def test_a_season_that_is_cut_short_still_gives_what_it_released(deploy):
+    study = deploy()
+    devices = study.enrolled()
+    for index in range(2):
+        study.play(index, devices)
+    study.close()
+    study.now = study.plan.season_start(2) + 1
+    study.start("ppa")
+    study.start("rsp")
+
+    study.until(lambda: setattr(study, "now", study.now + 60) or "goal.safetensors" in study.journal.offered())
+    assert set(study.rsp.published(season=1).models) == {"cube", "goal"}
+
+
+def test_an_rsp_that_waited_a_whole_season_for_its_ppa_goes_on_with_the_next(deploy):
+    study = deploy()
+    study.stop("ppa")
+    study.now = next(study.plan.rounds(1)).opens
+    time.sleep(0.3)
+    study.now = study.plan.season_start(2) + 1
+    study.start("ppa")
+    assert study.play(0, study.enrolled(), season=2).result == "released"
+
+
+def test_a_device_waits_for_its_batch_and_shows_its_token_only_once(deploy, monkeypatch):
+    study, tokens, enrol = deploy(), [], Link.enrol
+    monkeypatch.setattr(Link, "enrol", lambda link, request: tokens.append(request.token) or enrol(link, request))
+    early = study.enrolled(2)
+    late = study.device("late")
+    late.step()
+
+    assert study.play(0, [*early, late]).counted == 2
+    study.enrol([study.device("later")])
+    assert study.play(1, [*early, late]).counted == 3
+    assert len(tokens) == len(set(tokens)) == 4
+
+
+def test_a_certificate_that_devices_would_refuse_is_not_installed(deploy, tmp_path, capsys):
+    study = deploy()
+    before, other = study.rsp.folder.identity(), certificates.new_certificate(certificates.new_authority(), "127.0.0.1")
+    (tmp_path / "c").write_bytes(other.certificate)
+    (tmp_path / "k").write_bytes(other.key)
+    own = "--certificate", tmp_path / "c", "--key", tmp_path / "k"
+
+    command(capsys, "rsp", "renew", "--dir", study.folder / "rsp", *own, status=2)
+
+    assert study.rsp.folder.identity() == before
+
+
+def test_an_operator_can_bring_their_own_certificate(tmp_path):
+    authority = certificates.new_authority()
+    for name, data in zip(
+        "cka", (*certificates.new_certificate(authority, "rsp.example"), authority.certificate), strict=True
+    ):
+        (tmp_path / name).write_bytes(data)
+    own, study = OwnCertificate(*(tmp_path / name for name in "cka")), Study(tasks={"goal": {}})
+
+    with pytest.raises(InputError, match="would refuse"):
+        RspFolder.create(tmp_path / "rsp", study, "other.example:443", own=own)
+    rsp = RspFolder.create(tmp_path / "rsp", study, "rsp.example:443", own=own)
+    assert rsp.folder.server.authority == authority.certificate.decode()

@@ -23,10 +23,9 @@ def registrar():
 
 def enrol(registrar, invitations):
     applicants = [Applicant(each, registrar.season_key()) for each in invitations]
-    for applicant in applicants:
-        registrar.enrol(applicant.request)
+    identities = [each.finish(registrar.enrol(each.request).blind_signature) for each in applicants]
     assert registrar.close_batch()
-    return applicants, [each.finish(registrar.collect(each.request.token)) for each in applicants]
+    return applicants, identities
 
 
 def season_key(registrar):
@@ -67,7 +66,7 @@ def test_an_invitation_gives_one_pseudonym_a_season(registrar):
 
 def test_nothing_that_the_ppa_saw_at_enrolment_is_in_a_credential(registrar):
     applicants, identities = enrol(registrar, [registrar.invite() for _ in range(3)])
-    seen = b"".join(encode(each.request) + registrar.collect(each.request.token) for each in applicants)
+    seen = b"".join(encode((each.request, registrar.enrol(each.request))) for each in applicants)
     key = season_key(registrar).public_key.public_numbers()
 
     for credential in (identity.credential for identity in identities):
@@ -76,13 +75,12 @@ def test_nothing_that_the_ppa_saw_at_enrolment_is_in_a_credential(registrar):
             assert part not in seen
 
 
-def test_signatures_wait_for_a_batch_large_enough_to_hide_in(registrar):
-    invitations = [registrar.invite() for _ in range(2)]
-    for invitation in invitations:
-        registrar.enrol(Applicant(invitation, registrar.season_key()).request)
+def test_a_batch_closes_only_when_it_is_large_enough_to_hide_in(registrar):
+    def join():
+        return registrar.enrol(Applicant(registrar.invite(), registrar.season_key()).request).batch
 
-    assert not registrar.close_batch()
-    assert registrar.collect(invitations[0].token) == b""
+    assert (join(), join(), registrar.close_batch(), registrar.closed_batches()) == (1, 1, False, 0)
+    assert (join(), registrar.close_batch(), join(), registrar.close_batch()) == (1, True, 2, False)
 
 
 @pytest.mark.parametrize(

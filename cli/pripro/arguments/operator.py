@@ -13,8 +13,9 @@ def add(commands: Any) -> None:
     serve.add_argument("--ppa", type=Path, metavar="FILE", help="the PPA's card.json; needed the first time")
     status = command(actions, "status", "Show this season's rounds.")
     status.add_argument("--json", action="store_true", help="for programs")
-    export = command(actions, "export", "Write the finished models and the study's outcomes.")
+    export = command(actions, "export", "Write a season's latest models and its outcomes.")
     export.add_argument("--out", type=Path, metavar="DIR", help="for model/ and outcomes.csv (default: results)")
+    export.add_argument("--season", type=int, metavar="N", help="(default: the latest)")
     _folder_option(actions, "rsp")
 
     actions, init, serve = _server(commands, "ppa", "Run a study's privacy protection agency.", 7402)

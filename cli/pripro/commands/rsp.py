@@ -48,10 +48,10 @@ def status(dir: Path = FOLDER, json: bool = False) -> None:
     print(f"The certificate lasts until {found['certificate_expires']}")
 
 
-def export(dir: Path = FOLDER, out: Path = Path("results")) -> None:
+def export(dir: Path = FOLDER, out: Path = Path("results"), season: int | None = None) -> None:
     import pandas as pd
 
-    published = RspFolder(dir).published()
+    published = RspFolder(dir).published(season)
     with output.replacing(out, ("model", "outcomes.csv")) as folder:
         published.save(folder / "model")
         if isinstance(task := published.tasks.get(Outcomes.name), Outcomes):

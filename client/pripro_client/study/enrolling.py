@@ -8,7 +8,7 @@ from pripro_client.study.link import Link
 from pripro_client.study.membership import MOST_DELTA, Membership
 from pripro_common.cards import InvitationCard
 from pripro_common.errors import InputError, PeerError
-from pripro_common.messages import Invitation
+from pripro_common.messages import Enrolled, Invitation, decode, encode
 from pripro_common.plan import Plan
 from pripro_common.tasks.registry import known_tasks
 
@@ -30,6 +30,7 @@ def proposal(line: str, most_epsilon: float, file: LedgerFile) -> tuple[Membersh
     if study.delta > MOST_DELTA:
         raise InputError(f"the study asks for δ = {study.delta:g}, and a device allows at most {MOST_DELTA:g}")
     plan = Plan(study, known_tasks())
+    plan.check_deployable()
     if plan.digest != card.invitation.study:
         raise InputError("the study was set up with another version of PriPro; install that one")
     return Membership(card, study, most_epsilon), plan
@@ -37,7 +38,7 @@ def proposal(line: str, most_epsilon: float, file: LedgerFile) -> tuple[Membersh
 
 def identity_for(season: int, invitation: Invitation, file: LedgerFile, link: Link) -> Identity | None:
     """Enrols if need be. None while the enrolment batch is still open."""
-    application, signature = _notes(season, invitation)
+    application, signature, admitted = _notes(season, invitation)
     if not file.note(application):
         applicant = Applicant(invitation, link.season_key())
         if applicant.request.season != season:
@@ -46,17 +47,22 @@ def identity_for(season: int, invitation: Invitation, file: LedgerFile, link: Li
             )
         file.keep(application, applicant.to_bytes(), replace=False)
     applicant = Applicant.from_bytes(file.note(application) or b"")
-    if not (signed := file.note(signature) or link.enrol(applicant.request)):
-        return None
-    identity = applicant.finish(signed)
-    if not file.note(signature):
-        file.keep(signature, signed)
-    return identity
+    if not (stored := file.note(signature)):
+        enrolled = link.enrol(applicant.request)
+        applicant.finish(enrolled.blind_signature)  # A false one must not be kept.
+        file.keep(signature, encode(enrolled))
+        return None  # Asking about the batch on this connection would tie the question to the token.
+    enrolled = decode(stored, Enrolled)
+    if not file.note(admitted):
+        if link.closed_batches() < enrolled.batch:
+            return None
+        file.keep(admitted, b"yes")
+    return applicant.finish(enrolled.blind_signature)
 
 
 def is_enrolled(season: int, invitation: Invitation, file: LedgerFile) -> bool:
-    return file.note(_notes(season, invitation)[1]) is not None
+    return file.note(_notes(season, invitation)[-1]) is not None
 
 
-def _notes(season: int, invitation: Invitation) -> tuple[str, str]:
-    return f"application {invitation.token.hex()} {season}", f"signature {invitation.token.hex()} {season}"
+def _notes(season: int, invitation: Invitation) -> list[str]:
+    return [f"{step} {invitation.token.hex()} {season}" for step in ("application", "signature", "admitted")]

@@ -6,7 +6,7 @@ import msgspec
 
 from pripro_common.cards import InvitationCard
 from pripro_common.errors import PeerError
-from pripro_common.messages import Enrolment, Signed, decode
+from pripro_common.messages import Enrolled, Enrolment, Signed, decode
 from pripro_common.study import Study
 from pripro_protos import services_pb2 as wire
 from pripro_protos.calling import Caller
@@ -34,8 +34,12 @@ class Link:
     def season_key(self) -> Signed:
         return decode(self._ppa("GetSeasonKey", wire.Empty(), wire.SeasonKeyReply).season_key, Signed)
 
-    def enrol(self, request: Enrolment) -> bytes:
-        return self._ppa("Enrol", wire.EnrolRequest(**msgspec.structs.asdict(request)), wire.EnrolReply).blind_signature
+    def closed_batches(self) -> int:
+        return self._ppa("GetSeasonKey", wire.Empty(), wire.SeasonKeyReply).closed_batches
+
+    def enrol(self, request: Enrolment) -> Enrolled:
+        reply = self._ppa("Enrol", wire.EnrolRequest(**msgspec.structs.asdict(request)), wire.EnrolReply)
+        return Enrolled(reply.blind_signature, reply.batch)
 
     def poll(self, announcement_digest: bytes, models_digest: bytes) -> tuple[bytes, dict[str, bytes]]:
         request = wire.PollRequest(announcement_digest=announcement_digest, models_digest=models_digest)

@@ -88,6 +88,8 @@ class Runner:
             reply = client_app(lambda _: nullcontext(device))(Message(content(announcement), 0, "train"), context)
             if not (upload := payload(reply)):  # The app has logged why. The RSP is told nothing.
                 raise UnavailableError(f"sent nothing in round {round.number} of {round.task}")
+            if Membership.of(self._file) != self._membership:  # The owner paused or left while it trained.
+                return
             link.upload(upload)
             self._file.acknowledge(round)
             log.info("uploaded round %d of %s", round.number, round.task)

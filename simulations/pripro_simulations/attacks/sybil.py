@@ -53,8 +53,7 @@ def sybils(liar: Device, registrar: Registrar) -> Iterator[Device | Replayer]:
         credential = Credential(key.public_key().public_bytes_raw(), own.prefix, signature)
         yield posing_as(Identity(liar.identity.season, credential, key.private_bytes_raw()))
     with suppress(PeerError):
-        registrar.enrol((again := Applicant(liar.invitation, registrar.season_key())).request)
-        registrar.close_batch()
-        yield posing_as(again.finish(registrar.collect(liar.invitation.token)))
+        again = Applicant(liar.invitation, registrar.season_key())
+        yield posing_as(again.finish(registrar.enrol(again.request).blind_signature))
     yield posing_as(liar.identity)
     yield Replayer(posing_as(liar.identity))
