@@ -32,13 +32,7 @@ def _served(*options, **environment):
     assert server.returncode == 0
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def served():
     """Runs the real command, and gives its link."""
     return _served
-
-
-@pytest.fixture
-def link(visit):
-    with _served("--home", visit.home.path) as printed:
-        yield printed

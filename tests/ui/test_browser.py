@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from pripro_client.home import Home
+
 if not os.environ.get("PRIPRO_TEST_BROWSER"):  # CI sets it, so that nothing here is skipped.
     pytest.importorskip("axe_playwright_python")
     if not shutil.which("chromium"):
@@ -23,6 +25,22 @@ SCREENS = {"phone": (390, 844, "light"), "desktop": (1280, 800, "dark")}
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return Home(tmp_path_factory.mktemp("browser") / "home")
+
+
+@pytest.fixture(scope="module")
+def link(served, home):
+    with served("--home", home.path) as printed:
+        yield printed
+
+
+@pytest.fixture(autouse=True)
+def emptied(home):
+    home.forget()
 
 
 def apple_export():
@@ -52,7 +70,7 @@ def check_access(page):
 
 
 @pytest.mark.parametrize("screen", SCREENS)
-def test_from_an_empty_home_to_a_plan_an_activity_and_forgetting(browser, link, visit, screen):
+def test_from_an_empty_home_to_a_plan_an_activity_and_forgetting(browser, link, home, screen):
     width, height, scheme = SCREENS[screen]
     page, asked, complaints = browser.new_page(viewport={"width": width, "height": height}, color_scheme=scheme), [], []
     page.on("request", lambda request: asked.append(request.url))
@@ -77,7 +95,7 @@ def test_from_an_empty_home_to_a_plan_an_activity_and_forgetting(browser, link, 
     page.get_by_role("button", name="No to the rest").click()
     check_access(page)
     press("button", "Save and continue", "Your tastes")
-    assert visit.home.owner().health.screened and visit.home.owner().health.active
+    assert home.owner().health.screened and home.owner().health.active
     page.get_by_label("Activity").fill("yoga")
     press("button", "Add", "What you do")
     check_access(page)
@@ -92,7 +110,7 @@ def test_from_an_empty_home_to_a_plan_an_activity_and_forgetting(browser, link, 
     session.get_by_label("Minutes").fill("25")
     session.get_by_label("How hard").select_option("13")
     press("button", "Save", "Done this week")
-    event = visit.home.situation().events[-1]
+    event = home.situation().events[-1]
     assert (event.kind, event.minutes, event.borg) == ("done", 25, 13)
     press("button", "Swap", "Instead of")
     press("button", "Choose", "You chose")
@@ -104,13 +122,13 @@ def test_from_an_empty_home_to_a_plan_an_activity_and_forgetting(browser, link, 
     check_access(page)
     page.get_by_label("cannot be undone").check()
     press("button", "Erase my data", "are erased")
-    assert [each.name for each in visit.home.path.iterdir()] == ["ledger.sqlite"]
+    assert [each.name for each in home.path.iterdir()] == ["ledger.sqlite"]
     assert all(url.startswith((link, "data:")) for url in asked) and not complaints
     assert page.context.cookies() == []
     page.close()
 
 
-def test_a_dropped_file_that_needs_a_time_zone_asks_for_it(browser, link, visit):
+def test_a_dropped_file_that_needs_a_time_zone_asks_for_it(browser, link, home):
     page = browser.new_page(timezone_id="Europe/Berlin")
     page.goto(link)
     choose(page, "notes.txt", "<b>nothing</b> of use")
@@ -124,5 +142,5 @@ def test_a_dropped_file_that_needs_a_time_zone_asks_for_it(browser, link, visit)
     expect(page.get_by_label("Time zone")).to_have_value("Europe/Berlin")
     page.get_by_label("Time zone").press("Enter")
     expect(page.get_by_role("main")).to_contain_text("200 steps")
-    assert visit.home.days().steps[0, 10:12].tolist() == [120, 80]
+    assert home.days().steps[0, 10:12].tolist() == [120, 80]
     page.close()

@@ -5,7 +5,7 @@ from contextlib import closing
 from pripro_client.identity import Applicant, Identity
 from pripro_client.ledger import LedgerFile
 from pripro_client.study.link import Link
-from pripro_client.study.membership import MOST_DELTA, Membership
+from pripro_client.study.membership import MOST_DELTA, Membership, check_cap
 from pripro_common.cards import InvitationCard
 from pripro_common.errors import InputError, PeerError
 from pripro_common.messages import Enrolled, Invitation, decode, encode
@@ -15,8 +15,7 @@ from pripro_common.tasks.registry import known_tasks
 
 def proposal(line: str, most_epsilon: float, file: LedgerFile) -> tuple[Membership, Plan]:
     """What the invitation asks for, if the owner allows it. Only the study is fetched; nothing is sent or stored."""
-    if not 0 < most_epsilon <= 100:
-        raise InputError(f"--max-epsilon must be above 0 and at most 100, not {most_epsilon}")
+    check_cap(most_epsilon)
     card, earlier = InvitationCard.of_line(line), Membership.of(file)
     if earlier and earlier.state != "left" and earlier.card.invitation != card.invitation:
         raise InputError("this device has already joined with another invitation; run `pripro device leave` first")
