@@ -1,6 +1,6 @@
 """One RSP process and one PPA process finish a round of the goal task with scripted clients, on loopback.
 
-Each client redeems a real invitation, and comes back for its signature. In the round it opens a TLS connection of its
+Each client redeems a real invitation, and comes back to see its batch closed. In the round it opens a TLS connection of its
 own, polls for the announcement, and uploads a random vector that is masked, sealed and signed as on a device. The
 clients are threads of this process, and share the machine's cores with both servers. It runs with a tenth of them
 first, which shows the growth, and says how long the full round must stay open. It needs Linux.
@@ -49,10 +49,11 @@ class Client:
 
     def apply(self, link):
         self._applicant = Applicant(self.card.invitation, link.season_key())
-        link.enrol(self._applicant.request)
+        self._enrolled = link.enrol(self._applicant.request)
 
     def collect(self, link):
-        self.identity = self._applicant.finish(link.enrol(self._applicant.request).blind_signature)
+        if link.closed_batches() >= self._enrolled.batch:
+            self.identity = self._applicant.finish(self._enrolled.blind_signature)
 
     def prepare(self, plan, round):
         ledger = MemoryLedger(plan.study.epsilon, plan.study.delta)

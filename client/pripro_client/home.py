@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from pripro_client.motion.recognition import Bout
 
 _STILL = "sitting", "standing", "lying"
+STEPS_KEY = "steps.key"
+"""The secret with which a phone posts steps."""
 _DERIVED = "groups.derived"
 """The forests and patterns, fitted once when a model is loaded, because that takes seconds."""
 
@@ -202,6 +204,8 @@ class Home:
             with closing(self.ledger()) as file:
                 if membership := Membership.of(file):
                     membership.becoming("left", file)
+        if self.path.is_dir():  # Or a phone would go on filling the store.
+            (self.path / STEPS_KEY).unlink(missing_ok=True)
         return store.erase(self.path)
 
     def _zone(self, name: str | None) -> ZoneInfo | None:

@@ -7,6 +7,8 @@ released.
 
 import math
 import os
+import struct
+import time
 from pathlib import Path
 
 from pripro_common.errors import UnavailableError
@@ -15,6 +17,8 @@ from pripro_common.store.records import Records
 from pripro_ppa.releases import RELEASED
 
 MARK = "last-release"
+_FORM = struct.Struct("<Qdq")
+_WRITING_SECONDS = 2
 _SEALED = "sealed until"
 
 
@@ -23,9 +27,9 @@ class RestoreGuard:
         self._path = folder / MARK
         stored = records.get(_SEALED)
         self._sealed = decode(stored, float) if stored else -math.inf
-        inode, last = self._read()
+        copied, last = self._read()
         in_store = max((decode(key, Round).opens for key in records.items(RELEASED)), default=0)
-        if restored or inode != self._path.stat().st_ino:
+        if restored or copied:
             self._sealed = max(self._sealed, now)
         elif last > in_store:
             self._sealed = max(self._sealed, last)
@@ -43,17 +47,19 @@ class RestoreGuard:
         except OSError as error:
             raise UnavailableError(f"cannot write {MARK}: {error.strerror}") from None
 
-    def _read(self) -> tuple[int, int]:
-        self._path.touch(mode=0o600)
-        data = self._path.read_bytes()
-        return int.from_bytes(data[:8]), int.from_bytes(data[8:16])
+    def _read(self) -> tuple[bool, int]:
+        """Whether the mark is a copy, and what it says. No tool can set a file's change time back."""
+        if not self._path.exists() or len(data := self._path.read_bytes()) != _FORM.size:
+            return True, 0
+        (inode, written, opens), status = _FORM.unpack(data), self._path.stat()
+        return inode != status.st_ino or status.st_ctime > written + _WRITING_SECONDS, opens
 
 
 def write_mark(path: Path, opens: int) -> None:
     """In place, so that the file keeps its inode and a full disk cannot stop it."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
     try:
-        os.write(descriptor, os.fstat(descriptor).st_ino.to_bytes(8) + opens.to_bytes(8))
+        os.write(descriptor, _FORM.pack(os.fstat(descriptor).st_ino, time.time(), opens))
         os.fsync(descriptor)
     finally:
         os.close(descriptor)

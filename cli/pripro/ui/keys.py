@@ -7,12 +7,12 @@ from pathlib import Path
 
 from cryptography import x509
 
-from pripro_client.home import Home
+from pripro_client.home import STEPS_KEY, Home
 from pripro_common import certificates
 from pripro_common.errors import InputError
 from pripro_common.server_folder import write_private
 
-STEPS_KEY, AUTHORITY, _CERTIFICATE = "steps.key", "phone-authority.crt", "phone.pem"
+AUTHORITY, _CERTIFICATE = "phone-authority.crt", "phone.pem"
 _RENEW_BEFORE = timedelta(days=30)
 
 

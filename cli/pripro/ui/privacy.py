@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import Any
 
 from pripro import participating
-from pripro.ui import keys, uploads
+from pripro.ui import uploads
 from pripro.ui.visit import Form, Visit, number
 from pripro_client.ledger import LedgerFile
 from pripro_client.study.enrolling import proposal
@@ -56,7 +56,6 @@ def set_cap(visit: Visit, form: Form) -> list[str]:
 def forget(visit: Visit, form: Form) -> list[str]:
     if "sure" not in form:
         raise InputError("nothing was erased; tick the box to confirm")
-    keys.revoke_steps_key(visit.home)
     uploads.sweep(visit.home)
     visit.forget()
     return ["Your profile, history and models are erased." if visit.home.forget() else "There was nothing to erase."]

@@ -1,6 +1,7 @@
 """The tasks that are installed: PriPro's own, and those of other packages' `pripro.tasks` entry points."""
 
 from collections.abc import Iterable
+from functools import cache
 from importlib.metadata import entry_points
 
 from pripro_common.errors import InputError
@@ -19,7 +20,7 @@ Registry = dict[str, type[Task]]
 
 def known_tasks(extra: Iterable[type[Task]] = ()) -> Registry:
     known: Registry = {}
-    for task in (*BUILT_IN, *(point.load() for point in entry_points(group="pripro.tasks")), *extra):
+    for task in (*BUILT_IN, *_installed(), *extra):
         if missing := [name for name in ("name", "sends", "publishes") if not hasattr(task, name)]:
             raise InputError(f"the task {task.__name__} must set {', '.join(missing)}")
         if not (task.name.isidentifier() and task.name.isascii() and task.name.islower()):
@@ -27,3 +28,8 @@ def known_tasks(extra: Iterable[type[Task]] = ()) -> Registry:
         if known.setdefault(task.name, task) is not task:
             raise InputError(f"two tasks are named {task.name}")
     return known
+
+
+@cache
+def _installed() -> list[type[Task]]:
+    return [point.load() for point in entry_points(group="pripro.tasks")]
