@@ -1,7 +1,7 @@
 """One RSP process and one PPA process finish a round of the goal task with scripted clients, on loopback.
 
-Each client redeems a real invitation, and comes back to see its batch closed. In the round it opens a TLS connection of its
-own, polls for the announcement, and uploads a random vector that is masked, sealed and signed as on a device. The
+Each client redeems a real invitation, and comes back to see its batch closed. In the round it opens a TLS connection of
+its own, polls for the announcement, and uploads a random vector that is masked, sealed and signed as on a device. The
 clients are threads of this process, and share the machine's cores with both servers. It runs with a tenth of them
 first, which shows the growth, and says how long the full round must stay open. It needs Linux.
 
