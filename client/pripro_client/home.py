@@ -27,7 +27,7 @@ from pripro_client.recommending.outdoors import Outdoors
 from pripro_client.situation import PLACES, Situation
 from pripro_client.study.membership import Membership
 from pripro_common.catalogue.entries import Catalogue, Entry, read_catalogue
-from pripro_common.errors import InputError, PeerError
+from pripro_common.errors import InputError, PeerError, UnavailableError
 from pripro_common.model_folder import Published, model_bytes
 from pripro_common.person import Days
 from pripro_common.tables.times import time_of_day
@@ -201,7 +201,8 @@ class Home:
     def forget(self) -> bool:
         """Erases the profile, the history and the models, and leaves any study. The ledger stays. False if empty."""
         if (self.path / FILE).exists():
-            with closing(self.ledger()) as file:
+            # A ledger that is too damaged to read allows no upload either, and must not hold up the erasing.
+            with suppress(UnavailableError), closing(self.ledger()) as file:
                 if membership := Membership.of(file):
                     membership.becoming("left", file)
         if self.path.is_dir():  # Or a phone would go on filling the store.

@@ -2,9 +2,8 @@ import json
 import subprocess
 import sys
 
-from support import pripro
-
 from pripro_simulations.populations.folder import load_population, save_population
+from support import pripro
 
 
 def test_the_private_model_rivals_trees_on_pooled_raw_data(shared, tmp_path):
