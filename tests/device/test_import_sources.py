@@ -123,6 +123,39 @@ def test_apple(take, monkeypatch, chunk):
     assert b"Mine" not in (take.home.path / "device.sqlite").read_bytes()
 
 
+def test_workouts_imported_again_in_another_zone_count_once(take):
+    def runs(*clocks):
+        workout = (
+            '<Workout workoutActivityType="HKWorkoutActivityTypeRunning" duration="30" durationUnit="min"'
+            ' startDate="2024-03-{0}:00:00 -0400" endDate="2024-03-{0}:30:00 -0400"/>'
+        )
+        return health(*map(workout.format, clocks))
+
+    take(runs("05 08"))
+    take(runs("05 08", "05 18"))
+    assert take.imported.new_workouts == 1
+    take(runs("05 08", "05 18", "06 18"), zone="America/New_York")
+    assert [(each.time.day, each.time.hour) for each in take.home.situation().events] == [(5, 8), (5, 18), (6, 17)]
+
+
+@pytest.mark.parametrize(
+    "text", ["Id,ActivityHour,StepTotal\n1,3/5/2024 8:00:00 AM,{}", "a,b,Step count\n08:00:00Z,08:15:00Z,{}"]
+)
+def test_two_downloads_of_one_hour_are_not_added(take, text):
+    assert take({"old/2024-03-05.csv": text.format(40), "new/2024-03-05.csv": text.format(70)}) == {(5, 8): 70}
+
+
+def test_a_whole_day_record_is_not_spread_on_the_day_that_spring_shortens(take):
+    start = int(datetime.fromisoformat("2024-03-31T00:00+01:00").timestamp()) * 1000
+    export = database(f"""
+        CREATE TABLE steps_record_table (start_time, end_time, start_zone_offset, end_zone_offset, count, app_info_id);
+        INSERT INTO steps_record_table VALUES ({start}, {start + 23 * 3_600_000 - 1}, 3600, 7200, 9000, 1),
+            ({start}, {start + 60_000}, 3600, 3600, 7, 2)
+    """)
+    assert take(export) == {(31, 0): 7}
+    assert "Skipped 1: daily totals." in take.imported.lines()
+
+
 def test_fitbits_two_layouts_are_never_added(take):
     minutes = json.dumps([{"dateTime": f"03/05/24 0{hour}:00:00", "value": "50"} for hour in (1, 2)])
     export = {
@@ -308,6 +341,7 @@ GOOD = health(record("08:00", "08:30", 300))
 BAD = {
     "cut-off zip": (zipped({"export.xml": GOOD})[:-30], "cut off"),
     "cut-off XML": (GOOD[:-20], "cut off"),
+    "cut-off JSON": ('[{"step_count": 5, ', "cut off"),
     "cut-off FIT": (fit_file(32, T, (60, 6, 5))[:-5], "cut off"),
     "cut-off database": (database("CREATE TABLE steps_record_table (count)")[:5000], "cut off"),
     "entity": (GOOD.replace("<!ATTLIST a", '<!ENTITY e "5">').replace('"300"', '"&e;"'), "damaged"),

@@ -88,6 +88,23 @@ def test_an_upload_leaves_no_file_wherever_its_name_points(client, visit, tmp_pa
     assert [each.name for each in tmp_path.rglob("*")] == ["home", store.FILE]
 
 
+@pytest.mark.parametrize(
+    ("question", "answer", "content"),
+    [
+        ("timezone", "UTC", "timestamp,steps\n2024-03-05T08:00:00Z,12"),
+        ("person", "7", "Id,ActivityHour,StepTotal\n7,3/5/2024 8:00:00 AM,12\n8,3/5/2024 8:00:00 AM,99"),
+        ("column", "Pas", "Début,Fin,Pas\n08:00:00.000+01:00,08:15:00.000+01:00,12"),
+    ],
+)
+def test_the_drop_zone_can_answer_what_the_importer_asks(client, visit, question, answer, content):
+    query = {"name": "2024-03-05.csv", "timezone": "", "person": "", "column": ""}
+    asked = client.post("upload", params=query, content=content).json()
+    assert asked["needs"] == question and "--" not in asked["error"]
+    assert f'<input name="{question}"' in client.get("import").text
+    client.post("upload", params=query | {question: answer}, content=content).raise_for_status()
+    assert visit.home.days().steps[0, 8] == 12
+
+
 def test_text_stays_text_in_pages_and_in_the_export(client, visit, tmp_path):
     name = "=1+1<img src=x>"
     (tmp_path / "catalogue.csv").write_text(f"name,met\n{name},2\n")

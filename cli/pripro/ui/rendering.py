@@ -22,6 +22,8 @@ _APP_WORDS = {
     r"`forget`": "Forget",
     r"--max-epsilon": "your cap",
     r"--timezone": "a time zone",
+    r"--person with": "your Id,",
+    r"--column": "its name",
     r"height_cm and weight_kg": "height and weight",
     r"(waking|office|quiet)_hours": r"\1 hours",
     r"(?<!\S)--(?=minutes|borg|pain|aqi|heat|wind)|`": "",

@@ -11,10 +11,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from pripro.ui.rendering import worded
-from pripro.ui.visit import Visit
+from pripro.ui.visit import Form, Visit
 from pripro.views.text import counted
 from pripro_client.home import Home
-from pripro_client.importers import NeedsTimezoneError
+from pripro_client.importers import NeedsAnswerError
 from pripro_common.errors import InputError, PriProError
 
 MOST_BYTES = 32 * 10**9
@@ -31,10 +31,11 @@ async def receive(visit: Visit, request: Request) -> Response:
         with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=visit.home.path) as folder:
             try:
                 await _copy(request, Path(folder, name))
-                await run_in_threadpool(_import, visit, Path(folder, name), request.query_params.get("timezone"))
+                await run_in_threadpool(_import, visit, Path(folder, name), request.query_params)
             except PriProError as error:
                 message = worded(str(error).replace(str(Path(folder, name)), f"“{name}”"))
-                return JSONResponse({"error": message, "needs_timezone": isinstance(error, NeedsTimezoneError)}, 422)
+                needs = error.option if isinstance(error, NeedsAnswerError) else None
+                return JSONResponse({"error": message, "needs": needs}, 422)
     except ClientDisconnect:
         return Response(status_code=400)
     except OSError as error:
@@ -57,9 +58,12 @@ async def _copy(request: Request, path: Path) -> None:
             await file.write(chunk)
 
 
-def _import(visit: Visit, path: Path, timezone: str | None) -> None:
+def _import(visit: Visit, path: Path, answers: Form) -> None:
+    timezone, person, column = (answers.get(key, "").strip() or None for key in ("timezone", "person", "column"))
     if path.suffix.lower() == ".ics":
         visit.notices = [f"Your calendar is now {counted(visit.home.import_calendar(path, timezone), 'busy time')}."]
         return
-    imported = visit.home.import_file(path, timezone, lambda share: setattr(visit, "progress", share))
+    imported = visit.home.import_file(
+        path, timezone, lambda share: setattr(visit, "progress", share), person=person, column=column
+    )
     visit.notices, visit.offers = imported.lines(), imported.offers

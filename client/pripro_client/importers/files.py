@@ -17,6 +17,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
+
 from pripro_common.errors import InputError
 
 MAX_BYTES = 50 * 10**9
@@ -30,7 +32,7 @@ _MAX_LINE = 2**24
 _HEAD_BYTES = 4096
 _DAMAGE = (
     *(ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, EOFError, SyntaxError),
-    *(csv.Error, sqlite3.Error, zipfile.BadZipFile, zlib.error, LZMAError),
+    *(csv.Error, sqlite3.Error, zipfile.BadZipFile, zlib.error, LZMAError, msgspec.DecodeError),
 )
 
 

@@ -36,16 +36,28 @@ class Imported:
 def new_workouts(workouts: Iterable[Event], diary: Iterable[Event]) -> list[Event]:
     """Less those that overlap one of the same activity: two apps may record a run, and the owner may have logged it."""
     known: dict[tuple[str, date], list[Event]] = defaultdict(list)
+    unlisted: dict[tuple[str, float | None], list[datetime]] = defaultdict(list)
+    workouts = sorted(workouts)
+    listed = {(each.activity, each.time) for each in workouts}
     for event in diary:
         if event.kind == "done":
             known[event.activity, event.time.date()].append(event)
+            if (event.activity, event.time) not in listed:
+                unlisted[event.activity, event.minutes].append(event.time)
     new = []
-    for workout in sorted(workouts):
+    for workout in workouts:
+        if any(_on_another_clock(workout.time, time) for time in unlisted[workout.activity, workout.minutes]):
+            continue
         same = known[workout.activity, workout.time.date()]
         if not any(each.time < _end(workout) and workout.time < _end(each) for each in same):
             same.append(workout)
             new.append(workout)
     return new
+
+
+def _on_another_clock(time: datetime, other: datetime) -> bool:
+    """Whether an earlier import, with another time zone, may have put the one moment at the other."""
+    return abs(time - other) <= timedelta(hours=14) and not (time - other) % timedelta(minutes=15)
 
 
 def _end(event: Event) -> datetime:

@@ -43,8 +43,8 @@ def _fitabase_people(paths: list[Path]) -> Iterator[tuple[str, Person]]:
     for path in paths:
         with files.opened(path, files.Progress()) as found:
             samples = (
-                (start, start, steps, LOCAL, reading.source((person, layout, path)))
-                for person, layout, start, steps in fitabase.rows(found)
+                (start, start, steps, LOCAL, reading.source((person, file)))
+                for person, file, start, steps in fitabase.rows(found)
             )
             tables = tabled(samples, reading)
         keys = list(reading.sources)

@@ -100,7 +100,10 @@ def seconds_of_day(text: str) -> int:
 def with_offsets(start: float, end: float, steps: float, first: float, last: float, source: int) -> Iterator[Sample]:
     """A sample with an offset at each end. If the clocks changed in between, they did so on the hour."""
     change = end - (end + last) % HOUR
-    if abs(first - last) == HOUR and start < change and end - start < 23 * HOUR:
+    if end + last - (start + first) > DAY - HOUR / 2 and last - first == HOUR:
+        # The day that spring shortens, up to 23:59, is under 23 hours but still a daily total.
+        yield start, end + HOUR, steps, first, source
+    elif abs(first - last) == HOUR and start < change and end - start < 23 * HOUR:
         share = (change - start) / (end - start)
         yield start, change, steps * share, first, source
         if change < end:

@@ -12,6 +12,7 @@ function offerNoToTheRest(button) {
 
 function acceptExports(form) {
   const { file: picker, timezone } = form.elements;
+  const questions = [...byId("questions").querySelectorAll("input")];
   const bar = form.querySelector("progress");
   let file, timer;
 
@@ -31,10 +32,11 @@ function acceptExports(form) {
     picker.disabled = false;
     picker.value = "";
     byId("problem").textContent = answer.error;
-    if (answer.needs_timezone) {
-      byId("zone").hidden = false;
-      timezone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
-      timezone.focus();
+    if (answer.needs) {
+      const asked = form.elements[answer.needs];
+      byId("questions").hidden = asked.parentElement.hidden = false;
+      if (asked === timezone) asked.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
+      asked.focus();
     }
   }
 
@@ -46,13 +48,24 @@ function acceptExports(form) {
     }, 500);
   }
 
-  function send(chosen, zone = "") {
+  function choose(chosen) {
     if (!chosen || picker.disabled) return;
     file = chosen;
+    byId("questions").hidden = true; // The answers were about another file.
+    for (const question of questions) {
+      question.value = "";
+      question.parentElement.hidden = true;
+    }
+    send();
+  }
+
+  function send() {
+    if (!file || picker.disabled) return;
+    const answers = questions.map(({ name, value }) => [name, value]);
     picker.disabled = true;
     byId("problem").textContent = "";
     const request = new XMLHttpRequest(); // fetch() reports no upload progress.
-    request.open("POST", `upload?${new URLSearchParams({ name: file.name, timezone: zone })}`);
+    request.open("POST", `upload?${new URLSearchParams([["name", file.name], ...answers])}`);
     request.responseType = "json";
     request.upload.onprogress = (event) => show(`Copying ${file.name}…`, event.loaded / event.total);
     request.upload.onload = watchReading;
@@ -60,10 +73,10 @@ function acceptExports(form) {
     request.send(file);
   }
 
-  picker.onchange = () => send(picker.files[0]);
+  picker.onchange = () => choose(picker.files[0]);
   form.onsubmit = (event) => {
     event.preventDefault();
-    send(file, timezone.value);
+    send();
   };
   // Anywhere on the page, or a near miss would make the browser open the file.
   document.ondragover = (event) => {
@@ -75,7 +88,7 @@ function acceptExports(form) {
     event.preventDefault();
     form.classList.remove("over");
     if (event.dataTransfer.files.length > 1) byId("problem").textContent = "Drop one file at a time, or a zip of them all.";
-    else send(event.dataTransfer.files[0]);
+    else choose(event.dataTransfer.files[0]);
   };
 }
 

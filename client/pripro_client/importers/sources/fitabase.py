@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from pripro_client.importers import NeedsPersonError
 from pripro_client.importers.files import File
 from pripro_client.importers.samples import LOCAL, Reading, Sample, count, midnight, seconds_of_day
-from pripro_common.errors import InputError
 
 NAME = "Fitabase"
 _THOUSANDS = re.compile(r"[.,\s](?=\d{3}\b)")
@@ -23,20 +23,20 @@ def wants(file: File) -> bool:
 
 def read(files: list[File], reading: Reading) -> Iterator[Sample]:
     people: set[str] = set()
-    for person, layout, start, steps in rows(files):
+    for person, file, start, steps in rows(files):
         people.add(person)
         if reading.person in (None, person) or not person:
-            yield start, start, steps, LOCAL, reading.source(layout)
+            yield start, start, steps, LOCAL, reading.source(file)
     if people - {""} and (reading.person not in people if reading.person else len(people) > 1):
         ids = ", ".join(repr(each[:20]) for each in sorted(people)[:40])
-        raise InputError(
+        raise NeedsPersonError(
             f"the steps in this file have {len(people):,} Ids, and a device has one owner;"
             f" give --person with one of {ids}{' and more' * (len(people) > 40)}"
         )
 
 
-def rows(files: list[File]) -> Iterator[tuple[str, int, float, float]]:
-    """The person, the layout, the time and the steps. The layouts repeat each other, so each is a source."""
+def rows(files: list[File]) -> Iterator[tuple[str, File, float, float]]:
+    """The person, the file, the time and the steps. Layouts and downloads repeat each other, so a file is a source."""
     for file in files:
         if (layout := _layout(file)) is not None:
             for person, stamp, *cells in file.rows("id", *_LAYOUTS[layout]):
@@ -45,7 +45,7 @@ def rows(files: list[File]) -> Iterator[tuple[str, int, float, float]]:
                 for minute, cell in enumerate(cells):
                     yield (
                         person,
-                        layout,
+                        file,
                         start + 60 * minute,
                         count(cell if cell.isdigit() else _THOUSANDS.sub("", cell)),
                     )

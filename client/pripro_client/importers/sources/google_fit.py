@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from pripro_client.importers import NeedsColumnError
 from pripro_client.importers.files import File
 from pripro_client.importers.samples import Reading, Sample, count, instant
 from pripro_common.errors import InputError
@@ -22,11 +23,14 @@ def read(files: list[File], reading: Reading) -> Iterator[Sample]:
     headers = dict.fromkeys(name for file in files for name in file.header()[2:])
     if names.isdisjoint(headers):
         listed = ", ".join(repr(name[:40]) for name in list(headers)[:40])
-        raise InputError(f"no column of this Google Fit export is known to be steps; give --column, one of {listed}")
-    source = reading.source()
+        raise NeedsColumnError(
+            f"no column of this Google Fit export is known to be steps; give --column, one of {listed}"
+        )
     for file in files:
         if not (day := re.search(r"\d{4}-\d\d-\d\d", file.name)):
             raise InputError(f"{file.path} has no date in its name; name it after its day, such as 2024-03-05.csv")
+        # A folder may hold a day twice, from two downloads, and the earlier one may be partial.
+        source = reading.source(file.path.replace(day[0], ""))
         for name in sorted(names.intersection(file.header()))[:1]:
             for clock, steps in file.rows(file.header()[0], name):
                 if steps:
