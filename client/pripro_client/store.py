@@ -3,6 +3,7 @@
 import math
 import os
 import sqlite3
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -114,14 +115,17 @@ class Store:
         """
         if not len(hours.hour):
             return Added(0, 0, 0)
-        moved = (
-            "source_hours WHERE hour BETWEEN ? AND ? AND source = ? AND nullif(clock, '') != nullif(?, '')"
-            " AND instant BETWEEN ? AND ?"
+        other_clock = self._db.execute(
+            "SELECT hour, instant FROM source_hours WHERE hour BETWEEN ? AND ? AND source = ?"
+            " AND nullif(clock, '') != nullif(?, '') AND instant IS NOT NULL",
+            (int(hours.hour[0]) - 2 * HOURS, int(hours.hour[-1]) + 2 * HOURS, source, clock),
         )
-        near = int(hours.hour[0]) - 2 * HOURS, int(hours.hour[-1]) + 2 * HOURS
-        where = *near, source, clock, int(hours.instant.min()), int(hours.instant.max()) + 3599
-        stale = self._db.execute(f"SELECT hour FROM {moved}", where).fetchall()
-        self._db.execute(f"DELETE FROM {moved}", where)
+        # Only where the new hours cover the same time: a gap in them must not erase what is stored.
+        instants = sorted(hours.instant.tolist())
+        stale = [(hour,) for hour, at in other_clock if bisect(instants, at - 3600) < bisect(instants, at + 3599)]
+        self._db.executemany(
+            "DELETE FROM source_hours WHERE hour = ? AND source = ?", [(*row, source) for row in stale]
+        )
         self._db.executemany("UPDATE hours SET steps = NULL WHERE hour = ?", stale)
         self._db.executemany(
             "INSERT INTO source_hours VALUES (?, ?, ?, ?, ?) ON CONFLICT (hour, source) DO UPDATE SET"

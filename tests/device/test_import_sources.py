@@ -389,3 +389,14 @@ def test_exports_become_a_population_without_names(tmp_path, capsys):
     people = load_population(out).people.values()
     assert {np.nansum(each.days.steps): each.profile.height_cm for each in people} == {9: None, 5: None, 300: 150}
     assert not any("=" in path.read_text() for path in out.iterdir())
+
+
+def test_an_export_in_another_zone_erases_nothing_where_it_has_a_gap(take):
+    def minutes(*days):
+        return {
+            "steps_2024-03-01.csv": "timestamp,steps,data source\n"
+            + "".join(f"2024-03-0{day}T08:00:00Z,50,Inspire\n" for day in days)
+        }
+
+    take(minutes(4, 5, 6), zone="Europe/Berlin")
+    assert take(minutes(4, 6), zone="Europe/London") == {(4, 8): 50, (5, 9): 50, (6, 8): 50}

@@ -42,11 +42,12 @@ def serve(home: Home, port: int, phone: str | None, demo: bool) -> None:
 
 
 def _listening(host: str, port: int) -> socket.socket:
-    if host in ("", "0.0.0.0", "::"):
-        raise InputError("--phone needs the address by which your phone reaches this machine, such as 192.168.1.20")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, TypeError) as error:
         raise InputError(f"cannot listen on {host}, port {port} (--port names another): {error}") from None
+    if listener.getsockname()[0] in ("0.0.0.0", "::"):
+        listener.close()
+        raise InputError("--phone needs the address by which your phone reaches this machine, such as 192.168.1.20")
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each page waits 40 ms for an ACK.
     return listener
