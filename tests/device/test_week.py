@@ -152,7 +152,7 @@ def test_a_published_cube_lifts_what_people_do_and_the_diary_feeds_the_next_uplo
     )
 
     def place(**more):
-        return [each.family for each in top(situation(**more), None)].index("golf")
+        return [each.entry.family for each in Suggester(situation(**more)).ranked(exploring=False)].index("golf")
 
     assert place(published=published) < place()
     assert not np.allclose(upload(said("liked", "golf")), upload())

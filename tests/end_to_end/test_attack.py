@@ -131,5 +131,5 @@ def test_a_model_without_noise_says_so_in_every_row_that_it_is_evaluated_on(tmp_
 
 def test_a_run_whose_delta_does_not_hold_says_so(tmp_path):
     done = pripro("simulate", "--tasks", "goal", "--clients", 20, "--rounds", 1, "--epsilon", 100, "--out", tmp_path)
-    for text in (done.stderr, (tmp_path / "metrics.json").read_text("utf-8")):
+    for text in (done.stdout, (tmp_path / "metrics.json").read_text("utf-8")):
         assert "δ does not hold" in text

@@ -58,6 +58,6 @@ def test_ray_contacts_nobody_and_gives_the_same_model(tmp_path, local_model):
 
 @pytest.mark.parametrize("first", ["", "import flwr.supercore.telemetry;"])
 def test_flowers_telemetry_is_off_whoever_imports_it_first(first):
-    check = f"{first} import pripro_common.flower as f; print(f.telemetry.FLWR_TELEMETRY_ENABLED)"
+    check = f"{first}import pripro_common.flower as f; print(f.telemetry.FLWR_TELEMETRY_ENABLED)"
     environment = os.environ | {"FLWR_TELEMETRY_ENABLED": "1"}
     assert subprocess.check_output([sys.executable, "-c", check], env=environment, text=True) == "0\n"

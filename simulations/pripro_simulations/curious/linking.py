@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from pripro_client.identity import Applicant
+from pripro_common import messages
 from pripro_common.crypto import blind_rsa
 from pripro_common.messages import Enrolment, Invitation, SeasonKey, Signed, Upload, decode
 from pripro_simulations.curious.contract import Experiment, Findings, Lab, numbers_of
@@ -52,16 +53,17 @@ def link(lab: Lab, applying: type[Applicant], shuffled: bool = True) -> tuple[Re
     from scipy.stats import binomtest
 
     federation = lab.federation()
-    requests: dict[bytes, bytes] = {}
-    signatures: dict[bytes, bytes] = {}
+    enrolled: list[Enrolled] = []
     uploads: dict[bytes, Uploaded] = {}
 
     def received(_: None, content: bytes) -> None:
         credential = decode(decode(content, Signed).body, Upload).credential
         uploads.setdefault(credential.pseudonym, Uploaded(credential, content))
 
-    overhear(federation.registrar, "enrol", lambda _, request: requests.update({request.token: request.blinded}))
-    overhear(federation.registrar, "collect", lambda signature, token: signatures.update({token: signature}))
+    def signed(answer: messages.Enrolled, request: messages.Enrolment) -> None:
+        enrolled.append(Enrolled(request.token, request.blinded, answer.blind_signature))
+
+    overhear(federation.registrar, "enrol", signed)
     overhear(federation.rsp, "receive", received)
     devices = federation.enrol(lab.scenario.phones.people.values(), applying)
     # Left alone, the simulator would call on the phones in the order in which they enrolled.
@@ -71,7 +73,6 @@ def link(lab: Lab, applying: type[Applicant], shuffled: bool = True) -> tuple[Re
     # The order of sending, which the engine's workers would only blur.
     sent = [uploads[pseudonym] for pseudonym in numbers_of(phones) if pseudonym in uploads]
 
-    enrolled = [Enrolled(token, blinded, signatures[token]) for token, blinded in requests.items()]
     modulus = int.from_bytes(decode(federation.registrar.season_key().body, SeasonKey).modulus)
     guesses = match(enrolled, sent, modulus)
     tokens = {device.identity.credential.pseudonym: device.invitation.token for device in devices}
