@@ -301,3 +301,23 @@ def test_an_operator_can_bring_their_own_certificate(tmp_path):
         RspFolder.create(tmp_path / "rsp", study, "other.example:443", own=own)
     rsp = RspFolder.create(tmp_path / "rsp", study, "rsp.example:443", own=own)
     assert rsp.folder.server.authority == authority.certificate.decode()
+
+
+def test_a_round_stays_open_for_uploads_that_a_full_disk_turned_away(deploy, monkeypatch):
+    study = deploy()
+    devices, round = study.enrolled(), study.open(0)
+    study.now = study.journal.open_round().deadline - 1
+
+    def full(*_):
+        raise UnavailableError("the disk is full")
+
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError):
+        patch.setattr(Journal, "add_upload", full)
+        devices[0].step()
+    study.now += 60
+    time.sleep(0.2)
+    for device in devices:
+        device.step()
+    study.now += 3600
+
+    assert study.closed(round).counted == 3
