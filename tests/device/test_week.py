@@ -145,8 +145,10 @@ def test_a_published_cube_lifts_what_people_do_and_the_diary_feeds_the_next_uplo
     def upload(*events):
         return cube.vector(cube.prepare(situation(*events).person, {}), model, rng)
 
-    golfer = upload(said("done", "golf", minutes=60))
-    table = np.outer(golfer[: cube.taste], golfer)
+    # People must differ: the screening takes a crowd of identical vectors for liars.
+    habits = [["golf"], ["golf", "walking"], ["golf", "swimming"], ["walking", "tennis"], ["yoga"]]
+    people = np.array([upload(*(said("done", name, minutes=60) for name in names)) for names in habits])
+    table = people[:, : cube.taste].T @ people / len(people)
     published = Published(
         plan.study, {"cube": cube}, {"cube": cube.next_model(model, {}, Release(table, 1000, 1e-3, 1, 1))[0]}, []
     )
