@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pripro_common.arrays import Floats, Model
 from pripro_common.errors import PeerError
 from pripro_common.learning import lstm
+from pripro_common.learning.examples import evenly_spread
 from pripro_common.learning.updates import anchored_step, flatten
 from pripro_common.learning.weighing import TrackRecord
 from pripro_common.person import DEFAULT_GOAL, HOURS, Days, Person
@@ -89,8 +90,7 @@ class Goal(Task):
 
     def prepare(self, person: Person, earlier: Models) -> Examples:
         total = totals(person.days)
-        days = np.flatnonzero(total >= MIN_DAY_STEPS)
-        days = days[np.linspace(0, len(days) - 1, min(len(days), KEPT_DAYS)).astype(int)]
+        days = evenly_spread(np.flatnonzero(total >= MIN_DAY_STEPS), KEPT_DAYS)
         hours = describe(person).of_days(days)
         return Examples(hours._replace(features=hours.features.astype(np.float16)), total[days])
 

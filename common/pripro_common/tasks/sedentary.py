@@ -16,6 +16,7 @@ from msgspec import Meta
 from pripro_common.arrays import Floats, Model
 from pripro_common.errors import PeerError
 from pripro_common.learning import lstm
+from pripro_common.learning.examples import evenly_spread
 from pripro_common.learning.updates import anchored_step, flatten
 from pripro_common.learning.weighing import MEMORY_DAYS, TrackRecord
 from pripro_common.person import HOURS, Days, Person
@@ -96,8 +97,7 @@ class Sedentary(Task):
 
     def prepare(self, person: Person, earlier: Models) -> Examples:
         blocks, actual = describe(person, self.settings.look_back)
-        worn = np.flatnonzero(~np.isnan(actual))
-        kept = worn[np.linspace(0, len(worn) - 1, min(len(worn), KEPT_BLOCKS)).astype(int)]
+        kept = evenly_spread(np.flatnonzero(~np.isnan(actual)), KEPT_BLOCKS)
         return Examples(blocks.at(kept), actual.take(kept).astype(np.float32))
 
     def vector(self, prepared: Examples, model: Model, rng: np.random.Generator) -> Floats:
